@@ -1,0 +1,1 @@
+"""Foot frame, regions, indices, asymmetry and change: pure functions on arrays."""

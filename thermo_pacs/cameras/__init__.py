@@ -1,0 +1,1 @@
+"""Camera files and palette pictures as thermograms."""

@@ -1,0 +1,1 @@
+"""Thermograms from and to DICOM; findings as SEG, SR and secondary capture."""

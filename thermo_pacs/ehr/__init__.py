@@ -1,0 +1,1 @@
+"""Findings as a FHIR R4 transaction or an HL7 v2 message."""

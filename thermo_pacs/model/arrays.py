@@ -1,0 +1,11 @@
+"""Names for the arrays that pass between layers."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Image = NDArray[np.float32]
+Mask = NDArray[np.bool_]
+# OpenCV's stubs do not keep the element type.
+Array = NDArray[Any]

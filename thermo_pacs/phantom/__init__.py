@@ -1,0 +1,1 @@
+"""Simulated thermograms, for the demo, the tests and training."""

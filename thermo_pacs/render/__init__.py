@@ -1,0 +1,1 @@
+"""The summary picture and the PDF."""

@@ -1,0 +1,1 @@
+"""Data sets, networks, evaluation and export. Needs the `train` extra."""
