@@ -1,0 +1,136 @@
+"""Faces, hands and bodies, as a thermal camera sees them."""
+
+import numpy as np
+
+from thermo_pacs.model.arrays import Array
+from thermo_pacs.phantom.canvas import FACE, FOREHEAD, Canvas, coverage, limb, oval, rotation, rounded
+from thermo_pacs.phantom.scene import Pose
+
+BROW_TO_HAIRLINE = np.array([(-0.66, -0.3), (-0.66, -0.62), (-0.35, -0.82), (0.35, -0.82), (0.66, -0.62), (0.66, -0.3)])
+
+
+def clothing(canvas: Canvas, outline: Array, celsius: float) -> None:
+    uniform = canvas.rng.uniform
+    contrast = min(1, 0.25 + abs(celsius - canvas.room_c) / 6)
+    canvas.paint(
+        canvas.lumpy(outline),
+        celsius,
+        mottle=uniform(0.1, 1.3) * contrast,
+        folds=uniform(0, 2) * contrast,
+        rim=uniform(-2.5, 1) * contrast,
+        soft=uniform(0.4, 1.5),
+    )
+
+
+def skin(canvas: Canvas, outline: Array, celsius: float) -> None:
+    uniform = canvas.rng.uniform
+    canvas.paint(outline, celsius, mottle=uniform(0.1, 0.7), rim=uniform(-1.5, 0.4), soft=uniform(0.4, 1.3))
+
+
+def head(canvas: Canvas, centre: Array, radius: float, skin_c: float) -> Array:
+    """Draws a head of the given half width. Returns the outline of its face."""
+    rng, uniform = canvas.rng, canvas.rng.uniform
+    turn = np.diag([radius, radius * uniform(1.05, 1.5)]) @ rotation(rng.normal(0, 9))
+    gaze = np.array([rng.normal(0, 0.13), rng.normal(0, 0.07)])
+    strength = uniform(0.3, 1.3)
+
+    def at(outline: Array) -> Array:
+        return np.asarray(outline @ turn + centre)
+
+    def feature(x: float, y: float, radii: tuple[float, float], change_c: float, soft: float = 0.07) -> None:
+        for side in {x, -x}:
+            outline = at(oval(np.array([side, y]) + gaze, radii))
+            canvas.paint(outline, skin_c + change_c * strength, soft=max(0.4, soft * radius))
+
+    hair_c = uniform(canvas.room_c + 1, skin_c - 1.5)
+    if rng.random() < 0.7:
+        skin(canvas, at(limb((0, 0.6), 0.6, (0, uniform(1, 1.4)), uniform(0.55, 0.9))), skin_c + rng.normal(0, 0.5))
+    if rng.random() < 0.65:
+        hair = oval((0, uniform(-0.25, 0)), (uniform(1, 1.3), uniform(0.9, 1.25)))
+        canvas.paint(canvas.lumpy(at(hair)), hair_c, mottle=0.7, folds=uniform(0, 1), soft=uniform(0.5, 1.5))
+    outline = oval((0, 0), (1, 1), squareness=uniform(1, 1.5))
+    outline[:, 0] *= 1 - uniform(0, 0.3) * np.clip(outline[:, 1], 0, 1)
+    face = canvas.lumpy(at(outline), uniform(0.02, 0.12))
+    canvas.paint(face, skin_c - uniform(0, 0.7), mottle=0.3, rim=uniform(-2, 0), soft=uniform(0.3, 1))
+    feature(0, -0.52, (0.6, 0.22), uniform(-0.2, 0.6), 0.12)
+    feature(0.52, 0.25, (0.24, 0.2), uniform(-2.5, 0), 0.12)
+    feature(0.42, -0.22, (0.27, 0.045), uniform(-2.2, -0.4))
+    feature(0.42, -0.04, (0.18, 0.05), uniform(-1.5, 0.3))
+    feature(0.18, -0.06, (0.11, 0.08), uniform(0.5, 1.6))
+    feature(0, 0.22, (uniform(0.12, 0.22), uniform(0.12, 0.23)), uniform(-5, 0.3))
+    feature(0, 0.58, (0.33, 0.07), uniform(-1.2, 1))
+    feature(0, 0.85, (0.3, 0.1), uniform(-2, 0), 0.1)
+    if rng.random() < 0.15:  # glasses
+        feature(0.42, -0.04, (0.32, 0.15), uniform(-9, -4), 0.02)
+    if rng.random() < 0.12:  # a beard or a mask
+        feature(0, 0.6, (0.72, 0.38), uniform(-5, -2), 0.04)
+    inside = coverage(canvas.shape, face) > 0.5
+    canvas.marks[inside] = FACE
+    canvas.marks[inside & (coverage(canvas.shape, at(rounded(BROW_TO_HAIRLINE) + gaze * 0.6)) > 0.5)] = FOREHEAD
+    return face
+
+
+def hand(canvas: Canvas, wrist: Array, size: float, degrees: float, skin_c: float) -> None:
+    rng, uniform = canvas.rng, canvas.rng.uniform
+    turn = np.diag([size * rng.choice([-1, 1]), -size]) @ rotation(degrees)
+    spread, cooling = uniform(0, 14), uniform(-0.5, 5)
+    arm_c = skin_c if rng.random() < 0.6 else uniform(canvas.room_c, skin_c)
+    if rng.random() < 0.85:
+        skin(canvas, limb((0, 0), 0.15, (0, -uniform(0.2, 1.8)), 0.22) @ turn + wrist, arm_c)
+    fingers = [
+        ((-0.17 + 0.113 * n, 0.5), (n - 1.5) * spread, reach) for n, reach in enumerate((0.42, 0.47, 0.44, 0.33))
+    ]
+    for root, angle, reach in [*fingers, ((-0.17, 0.18), -uniform(15, 65), 0.42)]:
+        tip = np.array(root) + np.array([0, reach]) @ rotation(-angle)
+        skin(canvas, limb(root, 0.058, tip, 0.042) @ turn + wrist, skin_c - cooling * uniform(0.3, 0.7))
+    palm = oval((0, 0.28), (0.235, 0.32), squareness=1.4) @ turn + wrist
+    canvas.paint(palm, skin_c, mottle=uniform(0.2, 0.8), soft=uniform(0.5, 2))
+
+
+def upper_body(canvas: Canvas, hips: Array, neck: Array, half_width: float, skin_c: float) -> None:
+    rng, uniform = canvas.rng, canvas.rng.uniform
+    shirt_c = uniform(canvas.room_c + 1.5, skin_c - 1)
+    for side in (-1, 1):
+        shoulder = neck + np.array([side * 0.9, 0.45]) * half_width
+        wrist = hips + np.array([side * uniform(0.2, 2), uniform(-1.2, 0.2)]) * half_width
+        cover = skin if rng.random() < 0.5 else clothing
+        arm_c = skin_c - uniform(0.5, 3) if cover is skin else shirt_c
+        cover(canvas, limb(shoulder, 0.3 * half_width, wrist, 0.2 * half_width), arm_c)
+    radii = (half_width, abs(hips[1] - neck[1]) / 2 + 1)
+    clothing(canvas, oval((hips + neck) / 2, radii, rng.normal(0, 5), uniform(1, 2.5)), shirt_c)
+    if rng.random() < 0.3:
+        place = hips + rng.normal(0, 0.7 * half_width, 2)
+        hand(canvas, place, half_width * uniform(0.6, 1.1), uniform(0, 360), skin_c - uniform(0, 3))
+
+
+def legs(canvas: Canvas, hips: Array, poses: list[Pose], skin_c: float) -> None:
+    """Thighs and calves, foreshortened behind the soles."""
+    rng, uniform, unit = canvas.rng, canvas.rng.uniform, canvas.unit
+    bare = rng.random() < 0.3
+    cover, leg_c = (skin, skin_c - uniform(1, 5)) if bare else (clothing, uniform(canvas.room_c + 1, skin_c - 2))
+    if rng.random() < 0.7:  # the gap between the thighs is the warmest thing in most frames
+        canvas.paint(oval(hips, (uniform(0.08, 0.25) * unit, uniform(0.1, 0.22) * unit)), skin_c - uniform(0, 2))
+    for pose in poses:
+        ankle = pose.at(uniform(-0.1, 0.03), uniform(0.18, 0.35))
+        thigh_radius = uniform(0.1, 0.22) * unit
+        thigh = hips + np.array([pose.outward * thigh_radius * uniform(0.9, 1.2), rng.normal(0, 0.03 * unit)])
+        knee = (thigh + ankle) / 2 + rng.normal(0, 0.05 * unit, 2)
+        cover(canvas, limb(thigh, thigh_radius, knee, uniform(0.1, 0.2) * unit), leg_c + rng.normal(0, 0.7))
+        calf = oval(ankle, (uniform(0.16, 0.34) * unit, uniform(0.12, 0.26) * unit), rng.normal(0, 25))
+        cover(canvas, calf, leg_c + rng.normal(0, 1))
+        if not bare and rng.random() < 0.55:  # a trouser leg, seen into: a cool hem around warm skin
+            radii = rng.uniform(0.16, 0.27, 2) * unit
+            cuff = canvas.lumpy(oval(ankle + rng.normal(0, 0.03 * unit, 2), radii), 0.15)
+            clothing(canvas, cuff, uniform(canvas.room_c, leg_c))
+            skin(canvas, ankle + (cuff - ankle) * uniform(0.7, 0.93), skin_c - uniform(0, 5))
+
+
+def ankle(canvas: Canvas, pose: Pose, sole_c: float) -> None:
+    """The ankle and the instep, which show beside the arch and are often as warm as the sole."""
+    rng, uniform = canvas.rng, canvas.rng.uniform
+    for side, chance in ((-1, 0.7), (1, 0.25)):
+        if rng.random() < chance:
+            centre = pose.at(side * uniform(0.02, 0.13), uniform(0.2, 0.42))
+            radii = np.array([uniform(0.1, 0.17), uniform(0.12, 0.26)]) * pose.length
+            outline = canvas.lumpy(oval(centre, radii, pose.degrees + rng.normal(0, 12)), 0.12)
+            skin(canvas, outline, sole_c + rng.normal(0, 1.6))

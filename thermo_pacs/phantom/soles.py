@@ -1,0 +1,128 @@
+"""Soles to set into scenes: drawn ones, and what disease and surgery do to any sole."""
+
+from dataclasses import dataclass, replace
+from functools import cache
+from importlib.resources import files
+
+import cv2
+import numpy as np
+
+from thermo_pacs.analysis.filters import blur, depth, extend
+from thermo_pacs.model.arrays import Array, Image
+from thermo_pacs.phantom.canvas import coverage, limb, oval, rounded, smooth_noise
+
+LENGTH, MARGIN = 200, 12
+SHAPE = (LENGTH + 2 * MARGIN, 128)
+MEAN_SOLE = "mean_sole.npy"
+
+# In foot lengths: x from the axis towards the lateral edge, y from the heel towards the toes.
+BODY = np.array(
+    [
+        *[(0.0, -0.012), (-0.09, 0.02), (-0.13, 0.12), (-0.125, 0.28), (-0.115, 0.42), (-0.165, 0.6), (-0.2, 0.73)],
+        *[(-0.16, 0.86), (-0.03, 0.89), (0.1, 0.85), (0.19, 0.76), (0.205, 0.62), (0.165, 0.42), (0.135, 0.24)],
+        *[(0.125, 0.1), (0.085, 0.015)],
+    ]
+)
+TOE_ROOTS = np.array([(-0.115, 0.8), (-0.015, 0.82), (0.05, 0.79), (0.105, 0.75), (0.155, 0.69)])
+TOE_TIPS = np.array([(-0.108, 0.938), (-0.005, 0.95), (0.062, 0.912), (0.114, 0.862), (0.156, 0.797)])
+TOE_RADII = np.array([0.061, 0.036, 0.034, 0.033, 0.032])
+
+
+@dataclass(frozen=True, eq=False)
+class Cutout:
+    """A left sole, toes up, `LENGTH` long and centred in `SHAPE`. Its heat goes on beyond its outline."""
+
+    celsius: Image
+    cover: Image
+    whole: Image  # the cover before any amputation
+
+    @classmethod
+    def from_matrix(cls, celsius: Image) -> "Cutout":
+        """From a tightly cropped left sole whose background is NaN."""
+        mask = np.pad(np.isfinite(celsius), 4)
+        scale = LENGTH / celsius.shape[0]
+        shift = (np.array(SHAPE[::-1]) - 1 - (np.array(mask.shape[::-1]) - 1) * scale) / 2
+        placed = np.column_stack([np.eye(2) * scale, shift])
+        # The outermost pixels blend with a background that is gone, so the next ones stand in for them.
+        heat = extend(np.pad(celsius, 4), depth(mask) > 1)
+        heat = cv2.warpAffine(heat, placed, SHAPE[::-1], flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+        cover = np.asarray(cv2.warpAffine(blur(mask, 0.6), placed, SHAPE[::-1]), np.float32)
+        return cls(np.asarray(heat, np.float32), cover, cover)
+
+
+def pixels(place: Array | tuple[float, float]) -> Array:
+    return np.asarray(np.asarray(place) * (LENGTH, -LENGTH) + (SHAPE[1] / 2, LENGTH + MARGIN))
+
+
+@cache
+def _mean_sole() -> Array:
+    """INAOE's mean pattern on the standard sole, then its main modes at one standard deviation."""
+    with files(__package__).joinpath(MEAN_SOLE).open("rb") as stream:
+        return np.asarray(np.load(stream), np.float32)
+
+
+def drawn_sole(rng: np.random.Generator, variety: float = 1) -> Cutout:
+    body = coverage(SHAPE, pixels(rounded(BODY + rng.normal(0, 0.008 * variety, BODY.shape))))
+    fan = np.outer([-1.0, -0.1, 0.3, 0.6, 0.9], [1, 0]) * abs(rng.normal(0, 0.013 * variety))
+    tips = TOE_TIPS + fan + rng.normal(0, (0.003 * variety, 0.008 * variety), TOE_TIPS.shape)
+    radii = TOE_RADII * LENGTH * (1 + rng.normal(0, 0.05 * variety, 5))
+    cover, seams = body, np.zeros(SHAPE, np.float32)
+    for root, tip, radius in zip(pixels(TOE_ROOTS), pixels(tips), radii, strict=True):
+        toe = coverage(SHAPE, limb(root, 0.72 * radius, tip, 0.85 * radius))
+        pad = blur(coverage(SHAPE, oval(tip + np.array([0, 0.25 * radius]), (radius, 1.25 * radius))), 0.7)
+        cover = np.maximum(cover, np.maximum(toe, pad))
+        seams = np.maximum(seams, 1 - blur(np.maximum(pad, body), 1.3))
+    mean, *modes = _mean_sole()
+    pattern = mean + np.tensordot(rng.normal(0, variety, len(modes)), modes, 1)
+    rows, columns = np.indices(SHAPE, dtype=np.float32)
+    inside = cover > 0.5
+    first, last = inside.argmax(axis=1), SHAPE[1] - inside[:, ::-1].argmax(axis=1)
+    across = (columns - blur(first[:, None], 6)) / blur((last - first)[:, None], 6) * pattern.shape[1] - 0.5
+    down = (rows - MARGIN) / LENGTH * pattern.shape[0] - 0.5
+    heat = cv2.remap(pattern.astype(np.float32), across, down, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+    # Skin that faces other skin, as between the toes, keeps its heat.
+    heat = heat + seams * (rows < 0.34 * SHAPE[0]) * rng.uniform(0.6, 1.8) + 0.06 * smooth_noise(rng, SHAPE, 7)
+    return Cutout(np.asarray(heat, np.float32), cover, cover)
+
+
+def with_patch(sole: Cutout, place: tuple[float, float], radius: float, rise_c: float, soft: float = 2) -> Cutout:
+    patch = blur(coverage(SHAPE, oval(pixels(place), (radius * LENGTH,) * 2)), soft)
+    return replace(sole, celsius=sole.celsius + np.float32(rise_c) * patch)
+
+
+def without_forefoot(sole: Cutout, kept: float, slant: float = 0) -> Cutout:
+    rows, columns = np.indices(SHAPE, dtype=np.float32)
+    sideways = (columns - SHAPE[1] / 2) / LENGTH
+    return _without(sole, rows < pixels((0, kept))[1] + LENGTH * (slant * sideways + 1.5 * sideways**2))
+
+
+def without_toes(sole: Cutout, start: float, end: float, kept: float = 0.8) -> Cutout:
+    """Cuts between two shares of the forefoot's width, counted from its medial edge."""
+    forefoot = np.flatnonzero((sole.cover[: MARGIN + LENGTH // 4] > 0.5).any(axis=0))
+    rows, columns = np.indices(SHAPE, dtype=np.float32)
+    across = (columns - forefoot[0]) / (forefoot[-1] - forefoot[0])
+    base = pixels((0, kept))[1] + LENGTH * 0.09 * across**2
+    return _without(sole, (rows < base) & (across > start) & (across < end))
+
+
+def _without(sole: Cutout, cut: Array) -> Cutout:
+    stump = np.clip((blur(sole.cover * ~cut, 4) - 0.5) * 8 + 0.5, 0, 1)
+    near = blur(cut, 5) > 0.03
+    return replace(sole, cover=np.where(near, np.minimum(stump, sole.cover), sole.cover))
+
+
+def diseased(rng: np.random.Generator, sole: Cutout) -> Cutout:
+    """Now and then an amputation, an inflamed place, or a cool callus or dressing."""
+    if rng.random() < 0.25:
+        rise = rng.uniform(1.5, 5) * rng.choice([1, 1, -1])
+        place = (rng.uniform(-0.17, 0.17), rng.uniform(0.05, 0.95))
+        sole = with_patch(sole, place, rng.uniform(0.02, 0.11), rise, rng.uniform(0.6, 6))
+    surgery = rng.random()
+    if surgery < 0.06:
+        return without_forefoot(sole, rng.uniform(0.55, 0.82), rng.uniform(-0.1, 0.4))
+    if surgery < 0.12:
+        return without_toes(sole, -1, rng.uniform(0.33, 0.55), rng.uniform(0.7, 0.83))
+    if surgery < 0.16:
+        start = rng.uniform(0.36, 0.75)
+        return without_toes(sole, start, start + rng.uniform(0.18, 0.7), rng.uniform(0.76, 0.84))
+    return sole

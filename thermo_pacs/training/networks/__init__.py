@@ -1,0 +1,1 @@
+"""The networks that `train` fits. A bundle's config names them."""

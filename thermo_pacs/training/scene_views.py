@@ -1,0 +1,149 @@
+"""Training samples for the segmenter: views of simulated scenes, with their targets."""
+
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from thermo_pacs.analysis.filters import depth
+from thermo_pacs.bundles.channels import Channel
+from thermo_pacs.bundles.views import View
+from thermo_pacs.model.anatomy import Side
+from thermo_pacs.model.arrays import Array, Image
+from thermo_pacs.phantom.camera import displayed
+from thermo_pacs.phantom.canvas import FOREHEAD, rotation
+from thermo_pacs.phantom.scene import Scene
+from thermo_pacs.phantom.simulator import Pairs, footless_scene, soles_scene, tops_scene
+from thermo_pacs.phantom.soles import Cutout
+from thermo_pacs.training.inaoe import Subject
+from thermo_pacs.training.networks.sole_net import SIZE
+
+INDEX = {channel: index for index, channel in enumerate(Channel)}
+UP = np.array([0.0, -1.0])
+VIEWS_PER_SCENE, POOL = 5, 600
+
+
+def split(subjects: Sequence[Subject]) -> tuple[Pairs, Pairs]:
+    """Soles for training scenes, and those of every eighth subject for validation scenes."""
+    pairs = [
+        (Cutout.from_matrix(subject.as_left(Side.RIGHT)), Cutout.from_matrix(subject.as_left(Side.LEFT)))
+        for subject in subjects
+    ]
+    return [pair for index, pair in enumerate(pairs) if index % 8], pairs[::8]
+
+
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    pixels: Image
+    labels: Array  # rows × columns × Channel, 0 to 255
+    feet: list[tuple[Array, Array]]  # some points of each foot, and its direction
+    faces: list[Array]
+
+    @classmethod
+    def of(cls, rng: np.random.Generator, scene: Scene) -> "Labelled":
+        shape = scene.celsius.shape
+        labels = np.zeros((len(Channel), *shape), np.uint8)
+        feet = []
+        for side, sole in scene.soles.items():
+            whole, forward = scene.whole_feet[side], UP @ rotation(scene.poses[side].degrees)
+            points = np.argwhere(whole)[:, ::-1]
+            along, inward = points @ forward, depth(sole)
+            labels[INDEX[Channel.LEFT if side is Side.LEFT else Channel.RIGHT]][sole] = 255
+            labels[INDEX[Channel.CORE]][inward > 0.35 * inward.max()] = 255
+            labels[INDEX[Channel.MISSING]][whole & ~sole] = 255
+            labels[INDEX[Channel.ALONG]][whole] = (along - along.min()) / np.ptp(along) * 255
+            feet.append(((points if rng.random() < 0.7 else np.argwhere(sole)[:, ::-1])[::7], forward))
+        for top in scene.tops:
+            labels[INDEX[Channel.TOP]][top] = 255
+            if top.sum() > 100:
+                feet.append((np.argwhere(top)[::7, ::-1], -UP))
+        labels[INDEX[Channel.FACE]][scene.marks > 0] = 255
+        labels[INDEX[Channel.FOREHEAD]][scene.marks == FOREHEAD] = 255
+        pixels = displayed(rng, scene.celsius) if rng.random() < 0.45 else scene.celsius
+        faces = [
+            face for face in scene.faces if (face.mean(axis=0) > 0).all() and (face.mean(axis=0) < shape[::-1]).all()
+        ]
+        return cls(pixels, np.asarray(cv2.merge(list(labels))), feet, faces)
+
+
+class SceneViews:
+    """An endless stream. A scene costs as much as a training step on it, so each is looked at a few times."""
+
+    def __init__(self, pairs: Pairs, seed: Sequence[int], pool: int = POOL) -> None:
+        self.rng = np.random.default_rng(seed)
+        self.pairs = pairs
+        self.pool = deque((self._scene() for _ in range(pool)), pool)
+
+    def batch(self, size: int) -> tuple[Array, Array]:
+        self.pool.extend(self._scene() for _ in range(round(size / VIEWS_PER_SCENE)))
+        images, targets = zip(*(self._sample() for _ in range(size)), strict=True)
+        return np.stack(images)[:, None], np.stack(targets).transpose(0, 3, 1, 2)
+
+    def _scene(self) -> Labelled:
+        kind = self.rng.random()
+        if kind < 0.11:
+            return Labelled.of(self.rng, footless_scene(self.rng))
+        if kind < 0.21:
+            return Labelled.of(self.rng, tops_scene(self.rng, self.pairs))
+        return Labelled.of(self.rng, soles_scene(self.rng, self.pairs, lone=kind < 0.32))
+
+    def _sample(self) -> tuple[Image, Array]:
+        rng = self.rng
+        scene = self.pool[rng.integers(len(self.pool))]
+        corner, end = self._window(scene)
+        pixels = scene.pixels[corner[1] : end[1], corner[0] : end[0]]
+        view = self._view(scene, corner, pixels.shape)
+        mirror = rng.random() < 0.5
+        view = view.mirrored() if mirror else view
+        in_scene = View(view.to_frame + np.outer(corner, [0, 0, 1]), SIZE)
+        target = np.dstack([in_scene.sample(half) for half in np.dsplit(scene.labels, 2)])
+        if mirror:
+            target[..., :2] = target[..., 1::-1].copy()
+        image = view.look(pixels)
+        inside = image >= 0
+        if not inside.all():
+            beyond = target[~inside]
+            kept = np.zeros_like(beyond)
+            kept[:, INDEX[Channel.ALONG]] = beyond[:, INDEX[Channel.ALONG]]
+            kept[:, INDEX[Channel.MISSING]] = beyond[:, [0, 1, INDEX[Channel.MISSING]]].max(axis=1)
+            target[~inside] = kept
+        return np.where(inside, np.abs(image) ** np.float32(np.exp(rng.normal(0, 0.15))), image), target
+
+    def _window(self, scene: Labelled) -> tuple[Array, Array]:
+        """The frame as a careless or a tight hand would take it."""
+        rng, full = self.rng, np.array(scene.pixels.shape[::-1])
+        edges = np.array([[0, 0], full], float)
+        if scene.feet and rng.random() < 0.3:
+            points = np.vstack([points for points, _ in scene.feet])
+            tight = np.array([points.min(axis=0), points.max(axis=0) + 1], float)
+            length = np.ptp(scene.feet[0][0], axis=0).max()
+            if rng.random() < 0.5:
+                edges = tight + np.array([[-1], [1]]) * length * np.abs(rng.normal(0, rng.choice([0.01, 0.15]), (2, 2)))
+            else:
+                end, axis = rng.integers(2), int(rng.random() < 0.7)
+                edges[end, axis] = tight[end, axis] + (1 - 2 * end) * length * rng.uniform(0, 0.38 if axis else 0.2)
+        corner = np.clip(edges[0], 0, full - 16).astype(int)
+        return corner, np.clip(edges[1], corner + 16, full).astype(int)
+
+    def _view(self, scene: Labelled, corner: Array, shape: tuple[int, ...]) -> View:
+        rng, kind = self.rng, self.rng.random()
+        if kind < 0.13 and scene.faces:
+            face = scene.faces[rng.integers(len(scene.faces))]
+            diameter = float(np.ptp(face, axis=0).mean() * np.exp(rng.normal(0, 0.18)))
+            centre = face.mean(axis=0) - corner + rng.normal(0, 0.12 * diameter, 2)
+            return View.of_face(centre, diameter, UP @ rotation(rng.normal(0, 8)), SIZE)
+        if kind < 0.62 and scene.feet:
+            points, forward = scene.feet[rng.integers(len(scene.feet))]
+            forward = forward @ rotation(rng.normal(0, 6) + 180 * (rng.random() < (0.02 if forward[1] < 0 else 0.25)))
+            centre, length = points.mean(axis=0), np.ptp(points @ forward)
+            moved = (points - centre) * np.exp(rng.normal(0, 0.05)) + centre + rng.normal(0, 0.02 * length, 2)
+            return View.of_foot(moved - corner, forward, SIZE)
+        if kind < 0.4 and not scene.feet:
+            height = rng.uniform(0.3, 1.1) * min(shape)
+            centre = rng.uniform(0.25, 0.75, 2) * shape[::-1]
+            return View.around(centre, UP @ rotation(rng.uniform(0, 360)), height, 0.6 * height, SIZE)
+        view = View.of_frame(shape, SIZE)
+        half_turn = np.array([[-1, 0, SIZE[1] - 1], [0, -1, SIZE[0] - 1], [0, 0, 1]])
+        return View(view.to_frame @ half_turn, SIZE) if rng.random() < 0.5 else view
