@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat
 
 from thermo_pacs.model.anatomy import Angiosome, Place, Side, Site
+from thermo_pacs.model.change import Change
 
 
 class Frozen(BaseModel):
@@ -83,5 +84,6 @@ class Findings(Frozen):
     feet: dict[Side, Foot | None] = Field(default_factory=lambda: dict.fromkeys(Side))
     asymmetry: Asymmetry = Asymmetry()
     classifications: dict[str, Classification] = Field(default_factory=dict)  # by bundle name
+    change: Change | None = None  # None after a refusal
     notes: tuple[str, ...] = ()
     models: tuple[ModelVersion, ...] = ()  # the segmenter first

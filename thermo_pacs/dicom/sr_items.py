@@ -1,0 +1,106 @@
+"""The content items of a measurement report. highdicom builds each kind once; a report fills in its values."""
+
+from collections.abc import Iterable
+from functools import cache, lru_cache
+
+import numpy as np
+from highdicom import sr
+from pydicom import Dataset
+from pydicom.sr.codedict import codes as standard
+from pydicom.uid import SecondaryCaptureImageStorage
+
+from thermo_pacs.dicom.encoded import Item
+from thermo_pacs.dicom.identity import uid
+from thermo_pacs.dicom.source import concept
+from thermo_pacs.model import codes
+from thermo_pacs.model.arrays import Array
+from thermo_pacs.model.codes import Code
+from thermo_pacs.model.findings import ModelVersion
+from thermo_pacs.model.quantities import Quantity, Reading
+
+CONTENT = "ContentSequence"
+_ANY_UID = uid("placeholder")
+
+
+def observer() -> sr.ObserverContext:
+    device = sr.DeviceObserverIdentifyingAttributes(uid("device"), name=codes.PRODUCT)
+    return sr.ObserverContext(standard.DCM.Device, device)
+
+
+@cache
+def preamble() -> tuple[Item, ...]:
+    """The language, the observer and the procedure, with which TID 1500 opens."""
+    procedure = sr.CodeContentItem(standard.DCM.ProcedureReported, standard.UMLS.Thermography, "HAS CONCEPT MOD")
+    language = sr.LanguageOfContentItemAndDescendants(sr.CodedConcept("en", "RFC5646", "English"))
+    return tuple(Item.of(item) for item in (*language, *observer(), procedure))
+
+
+def container(name: Code, content: Iterable[Item], template: str | None = None) -> Item:
+    return _container(name, template).with_items(CONTENT, content)
+
+
+@cache
+def _container(name: Code, template: str | None) -> Item:
+    return Item.of(sr.ContainerContentItem(concept(name), False, template, "CONTAINS"))
+
+
+def text(name: Code, value: str) -> Item:
+    return _text(name).with_value("TextValue", value)
+
+
+@cache
+def _text(name: Code) -> Item:
+    return Item.of(sr.TextContentItem(concept(name), "text", "CONTAINS"))
+
+
+@cache
+def coded(name: Code, value: Code, relationship: str = "CONTAINS") -> Item:
+    return Item.of(sr.CodeContentItem(concept(name), concept(value), relationship))
+
+
+@cache
+def finding_site(site: Code, laterality: Code | None) -> Item:
+    return Item.of(sr.FindingSite(concept(site), concept(laterality) if laterality else None))
+
+
+@lru_cache(64)
+def algorithm(model: ModelVersion) -> tuple[Item, ...]:
+    return tuple(Item.of(item) for item in sr.AlgorithmIdentification(model.name, model.version))
+
+
+def tracking(identifier: str, tracking_uid: str) -> tuple[Item, Item]:
+    name, unique = _tracking()
+    return name.with_value("TextValue", identifier), unique.with_value("UID", tracking_uid)
+
+
+@cache
+def _tracking() -> tuple[Item, ...]:
+    return tuple(Item.of(item) for item in sr.TrackingIdentifier(_ANY_UID, "text"))
+
+
+def number(reading: Reading) -> Item:
+    item, measured = _number(reading.quantity)
+    return item.with_items("MeasuredValueSequence", [measured.with_value("NumericValue", str(reading.value))])
+
+
+@cache
+def _number(quantity: Quantity) -> tuple[Item, Item]:
+    derivation = concept(quantity.derivation) if quantity.derivation else None
+    (item,) = sr.Measurement(concept(quantity.code), 0, concept(quantity.unit), derivation=derivation)
+    return Item.of(item), Item.of(item.MeasuredValueSequence[0])
+
+
+def image(reference: Dataset) -> Item:
+    return _region()[1].with_items("ReferencedSOPSequence", [Item.of(reference)])
+
+
+def outline(points: Array, on: Item) -> Item:
+    """A closed polyline through `points`, which are x and y from the image's top left corner."""
+    closed = np.concatenate([points, points[:1]])
+    return _region()[0].with_value("GraphicData", closed.ravel().tolist()).with_items(CONTENT, [on])
+
+
+@cache
+def _region() -> tuple[Item, Item]:
+    source = sr.SourceImageForRegion(SecondaryCaptureImageStorage, _ANY_UID)
+    return Item.of(sr.ImageRegion("POLYLINE", np.zeros((2, 2)), source)), Item.of(source)

@@ -1,0 +1,135 @@
+"""Real text, in any of the common scripts, on one PDF page that is written from the top down."""
+
+from functools import cache, lru_cache
+from io import BytesIO
+from itertools import groupby
+
+import cv2
+from reportlab import rl_config
+from reportlab.lib.pagesizes import A4
+from reportlab.lib.utils import ImageReader
+from reportlab.pdfbase import pdfmetrics
+from reportlab.pdfgen.canvas import Canvas
+
+from thermo_pacs.model.arrays import Array
+from thermo_pacs.render.lettering import FONT_FILE
+
+# ASCII85 would cost more than the rest of the page, and reportlab has no setting for it in a document.
+rl_config.useA85 = 0
+
+MARGIN = 40
+WIDTH = A4[0] - 2 * MARGIN
+# Every PDF reader has Helvetica, and fonts for these: Japanese, Chinese and Korean.
+_READER_FONTS = {"shift_jis": "HeiseiKakuGo-W5", "gbk": "STSong-Light", "euc_kr": "HYGothic-Medium"}
+
+
+class Page:
+    """`y` is the distance from the top edge to where the next line starts."""
+
+    def __init__(self, title: str, author: str) -> None:
+        # Invariant: no clock in the file, so that the same report is the same bytes.
+        self.canvas = Canvas(BytesIO(), A4, bottomup=True, invariant=True, lang="en")
+        self.canvas.setTitle(title)
+        self.canvas.setAuthor(author)
+        self.canvas.setSubject(title)
+        self.canvas.setCreator(author)
+        self.y: float = MARGIN
+        self._text = self.canvas.beginText()
+        self._font = ("", 0.0)
+
+    def put(self, text: str, x: float, size: float, bold: bool = False, align: float = 0) -> None:
+        """On the current line. An `align` of 0 starts the text at `x`, and 1 ends it there."""
+        left = MARGIN + x - (align and align * _width(text, bold) * size)
+        self._text.setTextOrigin(round(left, 1), round(A4[1] - self.y - size, 1))
+        for font, run in _runs(text, bold):
+            if (font, size) != self._font:
+                self._font = font, size
+                self._text.setFont(font, size)
+            self._text.textOut(run)
+
+    def paragraph(self, text: str, size: float, bold: bool = False, x: float = 0, room: float = WIDTH) -> None:
+        for line in lines(text, size, bold, room):
+            self.put(line, x, size, bold)
+            self.y += leading(size)
+
+    def rule(self, x: float = 0, length: float = WIDTH) -> None:
+        self.canvas.setStrokeGray(0.6)
+        self.canvas.setLineWidth(0.5)
+        self.canvas.line(MARGIN + x, A4[1] - self.y, MARGIN + x + length, A4[1] - self.y)
+
+    def picture(self, rgb: Array, height: float) -> None:
+        # As JPEG, which reportlab embeds as it is. Deflating the pixels would take five times as long.
+        options = [cv2.IMWRITE_JPEG_QUALITY, 88, cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444]
+        jpeg = cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), options)[1].tobytes()
+        self.y += height
+        self.canvas.drawImage(_Jpeg(BytesIO(jpeg)), MARGIN, A4[1] - self.y, WIDTH, height, preserveAspectRatio=True)
+
+    def finish(self) -> bytes:
+        self.canvas.drawText(self._text)
+        return bytes(self.canvas.getpdfdata())
+
+
+class _Jpeg(ImageReader):
+    def getRGBData(self) -> bytes:  # noqa: N802
+        """reportlab decodes a picture only to name it by a hash, and a page has just one."""
+        self._dataA = None
+        return b""
+
+
+def leading(size: float) -> float:
+    return size * 1.3
+
+
+def lines(text: str, size: float, bold: bool = False, room: float = WIDTH) -> list[str]:
+    broken: list[list[str]] = []
+    used = room
+    for word in text.replace(" °C", "\0°C").split():
+        word = word.replace("\0", " ")
+        needed = _width(f" {word}", bold) * size
+        if used + needed > room:
+            broken.append([])
+            used = 0
+        broken[-1].append(word)
+        used += needed
+    return [" ".join(words) for words in broken]
+
+
+@lru_cache(1024)
+def _width(text: str, bold: bool) -> float:
+    return sum(pdfmetrics.stringWidth(run, font, 1) for font, run in _runs(text, bold))
+
+
+def _runs(text: str, bold: bool) -> list[tuple[str, str]]:
+    plain = "Helvetica-Bold" if bold else "Helvetica"
+    if text.isascii():
+        return [(plain, text)]
+    return [(font or plain, "".join(letters)) for font, letters in groupby(text, _special_font)]
+
+
+@lru_cache(4096)
+def _special_font(letter: str) -> str | None:
+    """None where Helvetica will do. The others are loaded only when a page needs them."""
+    if letter == "−" or letter.encode("cp1252", "ignore"):
+        return None
+    if ord(letter) >= 0x2E80:
+        for encoding, name in _READER_FONTS.items():
+            if letter.encode(encoding, "ignore"):
+                return _reader_font(name)
+    return _embedded_font()
+
+
+@cache
+def _embedded_font() -> str:
+    """Latin, Greek and Cyrillic."""
+    from reportlab.pdfbase.ttfonts import TTFont
+
+    pdfmetrics.registerFont(TTFont("NotoSans", FONT_FILE))
+    return "NotoSans"
+
+
+@cache
+def _reader_font(name: str) -> str:
+    from reportlab.pdfbase.cidfonts import UnicodeCIDFont
+
+    pdfmetrics.registerFont(UnicodeCIDFont(name))
+    return name

@@ -1,0 +1,83 @@
+"""A sole turned toes up into a tile of the picture, with its medial edge towards the other foot."""
+
+from collections.abc import Iterable
+
+import cv2
+import numpy as np
+
+from thermo_pacs.model.anatomy import Angiosome, Side
+from thermo_pacs.model.arrays import Array, Mask
+from thermo_pacs.model.region import Region
+from thermo_pacs.model.segmentation import Sole
+
+TILE = (372, 150)
+_MARGIN = 8
+_SUBPIXEL_BITS = 4
+WHITE, BLACK = (255, 255, 255), (0, 0, 0)
+_EDGE, _BORDER = (170, 170, 170), 235
+_NO_READING = (70, 70, 70)
+
+
+def common_scale(soles: Iterable[Sole]) -> float:
+    """Pixels of the tile to one of the frame, at which every sole fits."""
+    rows, columns = (side - 2 * _MARGIN for side in TILE)
+    return min(min(rows / sole.frame.length, columns / sole.frame.width) for sole in soles)
+
+
+class UprightSole:
+    def __init__(self, side: Side, sole: Sole, scale: float) -> None:
+        self.sole, self.scale = sole, scale
+        frame = sole.frame
+        # The foot's own vectors undo a turn and a mirror alike.
+        outward = 1 if side is Side.LEFT else -1
+        self._linear = scale * np.array([np.multiply(frame.lateral, outward), np.negative(frame.forward)])
+        heel = np.array([TILE[1] - outward * frame.width * scale, TILE[0] + frame.length * scale]) / 2
+        self._shift = heel - self._linear @ frame.heel
+        self._inside = self._cover(sole.region.mask)
+        self._edges, _ = cv2.findContours(self._inside, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+
+    def paint(self, tile: Array, levels: Array, known: Mask, palette: Array) -> None:
+        """`levels` and `known` are of the size of the sole's box. Nothing beyond the sole is drawn."""
+        known = known & self.sole.region.mask
+        # Dividing by the warped weights keeps what lies outside from bleeding into the edge.
+        weights = self._warp(known.view(np.uint8) * np.uint8(255))
+        turned = cv2.divide(self._warp(levels * known), weights, scale=255)
+        cv2.fillPoly(tile, self._edges, _NO_READING)
+        cv2.copyTo(cv2.applyColorMap(turned, palette), (weights > 127).view(np.uint8), tile)
+        cv2.polylines(tile, self._edges, True, _EDGE, 1, cv2.LINE_AA)
+
+    def outline_regions(self, tile: Array) -> None:
+        for pair in ((Angiosome.MPA, Angiosome.LPA), (Angiosome.MPA, Angiosome.MCA)):
+            half = self._cover(self._within_box(self.sole.angiosomes.get(angiosome) for angiosome in pair))
+            border = (cv2.dilate(half, np.ones((3, 3), np.uint8)) > half) & self._inside.view(bool)
+            tile.transpose(2, 0, 1)[:, border] = _BORDER
+        for site in self.sole.sites.values():
+            self._circle(tile, self._at(site.points()).mean(axis=0), self.scale * np.sqrt(site.area / np.pi), 1)
+
+    def ring(self, tile: Array, region: Region) -> None:
+        centre, radius = cv2.minEnclosingCircle(self._at(region.points()).astype(np.float32))
+        self._circle(tile, np.array(centre), radius + self.scale / 2 + 5, 2)
+
+    @staticmethod
+    def _circle(tile: Array, centre: Array, radius: float, thickness: int) -> None:
+        """White on black, so that it shows on any colour."""
+        x, y, r = (round(value * 2**_SUBPIXEL_BITS) for value in (*centre, radius))
+        for colour, breadth in ((BLACK, thickness * 2), (WHITE, thickness)):
+            cv2.circle(tile, (x, y), r, colour, breadth, cv2.LINE_AA, _SUBPIXEL_BITS)
+
+    def _at(self, points: Array) -> Array:
+        return np.asarray(points @ self._linear.T + self._shift)
+
+    def _warp(self, box: Array) -> Array:
+        corner = self._at(np.array([self.sole.region.left, self.sole.region.top]))
+        return cv2.warpAffine(box, np.column_stack([self._linear, corner]), TILE[::-1])
+
+    def _cover(self, mask: Mask) -> Array:
+        return (self._warp(mask.view(np.uint8) * np.uint8(255)) > 127).view(np.uint8)
+
+    def _within_box(self, parts: Iterable[Region | None]) -> Mask:
+        whole = self.sole.region
+        mask = np.zeros_like(whole.mask)
+        for part in filter(None, parts):
+            mask[Region(part.top - whole.top, part.left - whole.left, part.mask).box] |= part.mask
+        return mask
