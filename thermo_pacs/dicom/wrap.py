@@ -20,7 +20,7 @@ WRAPPER = "thermo-pacs wrap"
 # In standard attributes, because an archive that drops private ones would turn an estimate into a measurement.
 ESTIMATED_LABEL = "TEMP_ESTIMATED"
 _PADDING, _TOP = 0, 65535
-_LATERALITY = {Side.LEFT: "L", Side.RIGHT: "R", None: "B"}
+_LATERALITY = {Side.LEFT: "L", Side.RIGHT: "R", None: ""}
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,10 @@ class Order:
     referring_physician: str = ""
     procedure_id: str = ""
     started: datetime | None = None  # the image's own time if None
+
+
+def is_wrapped(dataset: Dataset) -> bool:
+    return bool(dataset.get("SecondaryCaptureDeviceManufacturerModelName") == WRAPPER)
 
 
 def derived_uid(*parts: object) -> uid.UID:
@@ -86,7 +90,7 @@ def _add_patient(dataset: Dataset, patient: Patient) -> None:
 
 def _add_order(dataset: Dataset, order: Order, started: datetime | None) -> None:
     dataset.AccessionNumber = order.accession_number
-    dataset.StudyID = order.procedure_id
+    dataset.StudyID = order.procedure_id or "1"
     dataset.StudyDescription = order.description
     dataset.ReferringPhysicianName = order.referring_physician
     dataset.StudyDate, dataset.StudyTime = (f"{started:%Y%m%d}", f"{started:%H%M%S}") if started else ("", "")
@@ -100,10 +104,7 @@ def _add_capture(dataset: Dataset, thermogram: Thermogram) -> None:
     dataset.InstanceNumber = 1
     dataset.PatientOrientation = ""
     dataset.BodyPartExamined = "FOOT"
-    if thermogram.laterality:
-        dataset.Laterality = _LATERALITY[thermogram.laterality]
-    else:
-        dataset.Laterality = ""
+    dataset.Laterality = _LATERALITY[thermogram.laterality]
     dataset.BurnedInAnnotation = "NO" if thermogram.calibration is Calibration.MEASURED else "YES"
     dataset.Manufacturer = ""
     if thermogram.camera:
@@ -150,7 +151,7 @@ def _add_pixels(dataset: Dataset, thermogram: Thermogram) -> None:
     else:
         dataset.RealWorldValueMappingSequence = [_mapping(step, intercept, thermogram.calibration)]
     dataset.RescaleSlope, dataset.RescaleIntercept = f"{step:g}", f"{intercept:.9g}"
-    dataset.RescaleType = "US" if thermogram.calibration is Calibration.NONE else "Cel"
+    dataset.RescaleType = "US"  # the only term that this IOD defines; the mapping names the unit
     dataset.WindowCenter = f"{(low + high) / 2 * step + intercept:.6g}"
     dataset.WindowWidth = f"{max((high - low) * step, 1):.6g}"
 
