@@ -4,6 +4,8 @@ import sys
 
 import typer
 
+from thermo_pacs.cli.analyze import analyze
+from thermo_pacs.cli.wrap import wrap
 from thermo_pacs.model.errors import ThermoPacsError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -12,6 +14,10 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 @app.callback()
 def overview() -> None:
     """Plantar thermography beside a PACS. Not a certified medical device."""
+
+
+app.command()(analyze)
+app.command()(wrap)
 
 
 def main() -> None:

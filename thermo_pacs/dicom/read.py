@@ -25,7 +25,7 @@ from thermo_pacs.model.thermogram import Calibration, Thermogram
 __all__ = ["analysed_frame", "is_thermogram", "read_bytes", "read_exam", "read_file", "read_thermogram"]
 
 # MR thermometry and radiotherapy planning map temperatures too, but not of a surface.
-_CAMERA_MODALITIES = ("TG", "OT", "XC", "SC", "")
+CAMERA_MODALITIES = ("TG", "OT", "XC", "SC", "")
 _UNCALIBRATED = (
     "The image names no temperature unit, so it gets masks alone. "
     "If its values are temperatures, set the unit option, and for counts the slope; for a picture, set the scale."
@@ -36,7 +36,7 @@ def is_thermogram(dataset: Dataset) -> bool:
     """An image with Modality TG, or a camera's image whose pixels are calibrated to a temperature."""
     with suppress(InputError), decoding("The DICOM header"):
         modality = text(dataset, "Modality").upper()
-        if "Rows" in dataset and modality in _CAMERA_MODALITIES:
+        if "Rows" in dataset and modality in CAMERA_MODALITIES:
             return modality == "TG" or _first_calibrated(dataset) is not None
     return False
 

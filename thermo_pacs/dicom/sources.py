@@ -1,5 +1,6 @@
 """Any input file as a data set."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,13 +26,16 @@ def load(path: str | Path, options: ReadOptions = DEFAULTS) -> Dataset:
     return wrap(thermogram, Patient(id=""))
 
 
-def files_in(folder: Path) -> tuple[list[Path], list[Path]]:
-    """The files in a folder and below it that may be thermograms, and the others. Hidden ones are in neither."""
-    found: dict[bool, list[Path]] = {True: [], False: []}
-    for path in sorted(folder.rglob("*")):
-        if path.is_file() and not any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts):
-            found[_may_be_thermogram(path)].append(path)
-    return found[True], found[False]
+def find_files(inputs: Iterable[Path]) -> tuple[list[Path], list[Path]]:
+    """The named files and what may be a thermogram below the named folders, each once; and the other files there."""
+    found: dict[bool, dict[Path, Path]] = {True: {}, False: {}}
+    for named in inputs:
+        if not named.is_dir():
+            found[True].setdefault(named.absolute(), named)
+        for path in sorted(named.rglob("*")):
+            if path.is_file() and not any(part.startswith((".", "~$")) for part in path.relative_to(named).parts):
+                found[_may_be_thermogram(path)].setdefault(path.absolute(), path)
+    return list(found[True].values()), list(found[False].values())
 
 
 def _may_be_thermogram(path: Path) -> bool:

@@ -20,7 +20,7 @@ WRAPPER = "thermo-pacs wrap"
 # In standard attributes, because an archive that drops private ones would turn an estimate into a measurement.
 ESTIMATED_LABEL = "TEMP_ESTIMATED"
 _PADDING, _TOP = 0, 65535
-_LATERALITY = {Side.LEFT: "L", Side.RIGHT: "R", None: ""}
+_LATERALITY: dict[Side | None, str] = {Side.LEFT: "L", Side.RIGHT: "R", None: ""}
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def is_wrapped(dataset: Dataset) -> bool:
     return bool(dataset.get("SecondaryCaptureDeviceManufacturerModelName") == WRAPPER)
 
 
-def derived_uid(*parts: object) -> uid.UID:
+def _derived_uid(*parts: object) -> uid.UID:
     return uid.UID(f"2.25.{uuid.uuid5(uuid.NAMESPACE_OID, repr((WRAPPER, *parts))).int}")
 
 
@@ -49,6 +49,10 @@ def fingerprint(thermogram: Thermogram) -> str:
     return digest.hexdigest()
 
 
+def study_uid(patient: Patient, order: Order, content: str) -> str:
+    return order.study_uid or _derived_uid("study", patient.id, patient.issuer, order.accession_number or content)
+
+
 def wrap(thermogram: Thermogram, patient: Patient, order: Order | None = None, number: int = 1) -> Dataset:
     """UIDs follow from the content, so a file that is wrapped and sent twice is stored once."""
     order = order or Order()
@@ -56,12 +60,10 @@ def wrap(thermogram: Thermogram, patient: Patient, order: Order | None = None, n
     dataset = Dataset()
     dataset.SpecificCharacterSet = "ISO_IR 192"
     dataset.SOPClassUID = uid.MultiFrameGrayscaleWordSecondaryCaptureImageStorage
-    dataset.StudyInstanceUID = order.study_uid or derived_uid(
-        "study", patient.id, patient.issuer, order.accession_number or content
-    )
-    dataset.SOPInstanceUID = derived_uid("instance", __version__, patient, order, number, content)
+    dataset.StudyInstanceUID = study_uid(patient, order, content)
+    dataset.SOPInstanceUID = _derived_uid("instance", __version__, patient, order, number, content)
     # A series for each image: viewers hang a mask on a series, and frames of one visit may differ in size.
-    dataset.SeriesInstanceUID = derived_uid("series", dataset.SOPInstanceUID)
+    dataset.SeriesInstanceUID = _derived_uid("series", dataset.SOPInstanceUID)
     dataset.SeriesNumber = number
     _add_patient(dataset, patient)
     _add_order(dataset, order, order.started or thermogram.taken)
