@@ -34,3 +34,7 @@ def components(mask: Mask, least_area: float = 1) -> list[Mask]:
     _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
     areas = stats[1:, cv2.CC_STAT_AREA]
     return [labels == index + 1 for index in np.argsort(-areas) if areas[index] >= least_area]
+
+
+def distance_to(mask: Mask) -> Image:
+    return np.asarray(cv2.distanceTransform((~mask).astype(np.uint8), cv2.DIST_L2, 5), np.float32)

@@ -1,9 +1,14 @@
-"""The names that a segmenter's `channel_def` may give its outputs. Each is a map from 0 to 1."""
+"""The names that a bundle's `channel_def` may give its outputs. Each runs from 0 to 1."""
 
 from enum import StrEnum
 
+# A classifier's numbers. The second is optional: above a half, it abstains.
+SCORE, UNFAMILIAR = "score", "unfamiliar"
+
 
 class Channel(StrEnum):
+    """A segmenter's maps."""
+
     RIGHT = "right sole"
     LEFT = "left sole"
     # The rest are optional.

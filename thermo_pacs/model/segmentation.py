@@ -30,6 +30,9 @@ class Sole:
     # Where each pixel of the region's box lies on a standard sole: along (heel 0, toe tip 1), across (medial 0 to 1).
     along: Image
     across: Image
+    # The medial and the lateral edge at even steps from heel to toe tip, in pixels from the box's medial side.
+    edges: Image
+    incomplete: bool  # part of the foot is missing
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,80 @@
+"""Runs a classifier on a pair of soles, and finds out which parts drove its score."""
+
+from collections.abc import Mapping
+
+import cv2
+import numpy as np
+
+from thermo_pacs.analysis.filters import extend
+from thermo_pacs.analysis.standard_sole import COLUMNS, MARGIN, ROWS, StandardSole, on_sole
+from thermo_pacs.bundles.bundle import Bundle
+from thermo_pacs.bundles.channels import SCORE, UNFAMILIAR
+from thermo_pacs.model.anatomy import Side
+from thermo_pacs.model.arrays import Array, Image
+from thermo_pacs.model.examination import SoleMaps
+from thermo_pacs.model.findings import Classification
+from thermo_pacs.model.segmentation import Sole
+
+BLOCKS = (8, 3)
+# Below about 5 mm a pixel, the rim's blur reaches most of the sole.
+SHORTEST_FOOT = 50
+
+
+def pattern(standard: Mapping[Side, StandardSole], size: tuple[int, int]) -> Image:
+    """A classifier's input, in training and serving alike: right and left sole, each stretched to fill a rectangle
+    so that no outline is left, in °C about the pair's mean so that no absolute level is."""
+    soles = []
+    for side in Side:
+        sole = standard[side]
+        heat = extend(sole.celsius, sole.inner)[:, MARGIN:-MARGIN]
+        soles.append(cv2.resize(heat, size[::-1], interpolation=cv2.INTER_AREA))
+    return np.asarray(np.array(soles) - np.mean(soles), np.float32)
+
+
+def obstacle(soles: Mapping[Side, Sole]) -> str | None:
+    """Why these soles cannot be scored."""
+    if len(soles) < len(Side):
+        return "The score needs both feet."
+    if any(sole.incomplete for sole in soles.values()):
+        return "Part of a foot is missing, unlike in the training data."
+    if any(sole.frame.length < SHORTEST_FOOT for sole in soles.values()):
+        return "The feet have too few pixels."
+    return None
+
+
+def unscored(bundle: Bundle, reason: str) -> Classification:
+    return Classification(title=bundle.metadata.thermo_pacs.title, reason=reason)
+
+
+def classify(
+    bundle: Bundle, soles: Mapping[Side, Sole], standard: Mapping[Side, StandardSole]
+) -> tuple[Classification, SoleMaps]:
+    image = pattern(standard, bundle.size)
+    outputs = bundle.run(image[None])
+    if not 0 <= (score := float(outputs[SCORE][0])) <= 1:
+        return unscored(bundle, "The model gave no score between 0 and 1."), {}
+    if UNFAMILIAR in outputs and outputs[UNFAMILIAR][0] > 0.5:
+        return unscored(bundle, "The pattern is unlike those in the training data."), {}
+    usage = bundle.metadata.thermo_pacs
+    shares = evidence(bundle, image)
+    shares = shares / max(np.abs(shares).max(), 1e-6)
+    maps = {}
+    for side, blocks in zip(Side, shares, strict=True):
+        cells = cv2.resize(blocks, (COLUMNS - 2 * MARGIN, ROWS))
+        maps[side] = on_sole(np.pad(cells, ((0, 0), (MARGIN, MARGIN)), "edge"), soles[side])
+    return Classification(title=usage.title, score=round(score, 3), threshold=usage.threshold), maps
+
+
+def blanked(image: Image, blocks: Array) -> Image:
+    """The pattern once for each set of blocks, with those blocks at their sole's mean."""
+    rows, columns = (np.arange(size) * count // size for size, count in zip(image.shape[1:], BLOCKS, strict=True))
+    return np.where(blocks[..., rows[:, None], columns], image.mean(axis=(1, 2), keepdims=True), image)
+
+
+def evidence(bundle: Bundle, image: Image) -> Image:
+    """For each block of each sole, how far the score's log-odds fall when it is blanked."""
+    count = len(Side) * BLOCKS[0] * BLOCKS[1]
+    blocks = np.eye(count + 1, count, dtype=bool).reshape(-1, len(Side), *BLOCKS)
+    scores = np.clip(bundle.run(blanked(image, blocks))[SCORE], 1e-7, 1 - 1e-7)
+    odds = np.log(scores / (1 - scores))
+    return np.asarray((odds[-1] - odds[:-1]).reshape(len(Side), *BLOCKS), np.float32)

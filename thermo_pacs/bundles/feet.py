@@ -1,0 +1,142 @@
+"""Finds each foot in a survey of the frame, then looks at it closely and upright."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from thermo_pacs.analysis.filters import components, distance_to, extend
+from thermo_pacs.analysis.foot_frame import long_axis
+from thermo_pacs.analysis.outline import snapped
+from thermo_pacs.bundles.bundle import Bundle
+from thermo_pacs.bundles.channels import Channel
+from thermo_pacs.bundles.sight import Sight
+from thermo_pacs.bundles.views import View
+from thermo_pacs.model.arrays import Array, Image, Mask
+from thermo_pacs.model.region import Region
+
+MOST_CANDIDATES, MOST_LOOKS = 4, 3
+# Shares of the sole's area.
+LEAST_AMPUTATION, MOST_BEYOND_FRAME = 0.02, 0.03
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """What may be a foot, as one sight shows it."""
+
+    sight: Sight
+    mask: Mask
+    missing: Mask
+    points: Array  # of the whole foot, in the frame
+    forward: Array
+
+    @classmethod
+    def of(cls, sight: Sight, mask: Mask) -> "Candidate":
+        lost = (sight[Channel.MISSING] > 0.5) & (sight.sole < 0.5)
+        near = cv2.dilate(mask.astype(np.uint8), np.ones((7, 7), np.uint8)) > 0
+        missing = np.zeros_like(mask)
+        for part in components(lost, 0.01 * np.count_nonzero(mask)):
+            missing |= part & (part & near).any()
+        own = sight.view.points(mask)[::3]
+        centred = own - own.mean(axis=0)
+        if Channel.ALONG in sight.maps:
+            along = sight[Channel.ALONG][mask][::3]
+            roughly = centred.T @ (along - along.mean())
+        else:  # a sole tapers towards the heel
+            roughly = -centred.T @ (centred**2).sum(axis=1)
+        points = np.vstack([own, sight.view.points(missing)[::3]])
+        return cls(sight, mask, missing, points, long_axis(points, roughly + 1e-9))
+
+    @property
+    def centre(self) -> Array:
+        return np.asarray(self.points.mean(axis=0))
+
+    @property
+    def length(self) -> float:
+        return float(np.ptp(self.points @ self.forward))
+
+    @property
+    def leftness(self) -> float:
+        """How much it is shaped like a left sole, from 0 to 1."""
+        return float(self.sight[Channel.LEFT][self.mask].sum() / self.sight.sole[self.mask].sum())
+
+    @property
+    def certainty(self) -> float:
+        return float(self.sight.sole[self.mask].mean())
+
+    def seen_in(self, view: View) -> Mask:
+        between = cv2.invertAffineTransform(self.sight.view.to_frame) @ np.vstack([view.to_frame, [0, 0, 1]])
+        return View(between, view.size).sample(self.mask.astype(np.uint8), cv2.INTER_NEAREST) > 0
+
+    def region(self, pixels: Image, readable: Mask) -> Region | None:
+        """The sole in the frame's own pixels."""
+        view = self.sight.view
+        box = view.box(pixels.shape)
+        mine = (cv2.dilate(self.mask.astype(np.uint8), np.ones((3, 3), np.uint8)) > 0) & (
+            self.mask | (self.sight.sole <= 0.5)
+        )
+        mask = snapped(view.onto(self.sight.sole * mine, box), pixels[box], view.scale) & readable[box]
+        return Region.of(mask, box[0].start, box[1].start) if mask.any() else None
+
+    def amputated(self, shape: tuple[int, ...]) -> Region | None:
+        view = self.sight.view
+        if np.count_nonzero(self.missing & view.inside(shape)) < LEAST_AMPUTATION * np.count_nonzero(self.mask):
+            return None
+        box = view.box(shape)
+        mask = view.onto(self.missing.astype(np.float32), box) > 0.5
+        return Region.of(mask, box[0].start, box[1].start) if mask.any() else None
+
+    def is_cut_off(self, region: Region, shape: tuple[int, ...]) -> bool:
+        whole = region.full(shape)
+        contact = max(np.count_nonzero(edge) for edge in (whole[0], whole[-1], whole[:, 0], whole[:, -1]))
+        if Channel.MISSING not in self.sight.maps:
+            return bool(contact > 0.2 * self.length)
+        beyond = self.missing & ~self.sight.view.inside(shape)
+        return bool(contact and np.count_nonzero(beyond) > MOST_BEYOND_FRAME * np.count_nonzero(self.mask))
+
+
+def candidates(survey: Sight) -> list[Candidate]:
+    """Largest first."""
+    sole, least = survey.sole > 0.5, 0.0008 * survey.sole.size
+    if Channel.CORE in survey.maps:
+        cores = components((survey[Channel.CORE] > 0.4) & sole, least)
+    else:
+        left = survey[Channel.LEFT] > survey[Channel.RIGHT]
+        cores = [part for side in (left, ~left) for part in components(sole & side, least)[:1]]
+    if not (cores := cores[:MOST_CANDIDATES]):
+        return []
+    owner = extend(np.argmax(cores, axis=0), np.any(cores, axis=0))
+    masks = sorted((components(sole & (owner == index))[0] for index in range(len(cores))), key=np.sum, reverse=True)
+    return [Candidate.of(survey, mask) for mask in masks if mask.sum() > max(0.15 * masks[0].sum(), least)]
+
+
+def close_up(bundle: Bundle, pixels: Image, foot: Candidate, others: Sequence[Candidate]) -> Candidate | None:
+    """The same foot seen better, or None if it is none. Looks again while the foot turns out to lie otherwise."""
+    for _ in range(MOST_LOOKS):
+        sight = Sight.of(bundle, pixels, View.of_foot(foot.points, foot.forward, bundle.size), twice=True)
+        expected, sole = foot.seen_in(sight.view), sight.sole > 0.5
+        if not (sole & expected).any():
+            return None
+        leaning = sight[Channel.LEFT] - sight[Channel.RIGHT]
+        leaning = leaning * np.sign(leaning[expected].sum())
+        for other in others:
+            # Where soles touch, the survey says roughly whose a pixel is, and the side channels say exactly.
+            if (theirs := other.seen_in(sight.view)).any() and not same_foot(foot, other):
+                sole &= leaning + (distance_to(theirs) - distance_to(expected)) / 6 > 0
+        parts = [part for part in components(sole, 0.002 * sole.size) if (part & expected).any()]
+        if not parts:
+            return None
+        before, foot = foot, Candidate.of(sight, parts[0])
+        moved = np.linalg.norm(foot.centre - before.centre) / before.length
+        if foot.forward @ before.forward > 0.97 and moved < 0.06 and 0.87 < foot.length / before.length < 1.12:
+            break
+    return foot
+
+
+def same_foot(one: Candidate, other: Candidate) -> bool:
+    """Whether the two overlap, or lie end to end as the pieces of one foot do."""
+    apart = other.centre - one.centre
+    longest = max(one.length, other.length)
+    ahead = abs(apart @ (one if one.length > other.length else other).forward)
+    return bool(ahead < longest and np.sqrt(max(apart @ apart - ahead**2, 0)) < 0.14 * longest)

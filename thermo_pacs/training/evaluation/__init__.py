@@ -1,0 +1,1 @@
+"""The figures of the model cards, measured through the code that serves."""

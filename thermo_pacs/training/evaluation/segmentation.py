@@ -1,0 +1,153 @@
+"""Masks, sides, foreheads and refusals."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from thermo_pacs.bundles.bundle import Bundle
+from thermo_pacs.bundles.examine import examine
+from thermo_pacs.bundles.refusals import Refusal
+from thermo_pacs.cameras.files import read_camera_file
+from thermo_pacs.model.anatomy import Side
+from thermo_pacs.model.arrays import Array, Mask
+from thermo_pacs.model.examination import Examination
+from thermo_pacs.model.region import Region
+from thermo_pacs.model.thermogram import Calibration, Thermogram
+from thermo_pacs.phantom.simulator import Pairs, footless_scene, soles_scene, tops_scene
+from thermo_pacs.training.evaluation.figures import Figure, dice
+from thermo_pacs.training.inference import LABELS
+
+VALIDATION_SEED = 2**40  # no training stream starts here
+
+
+def seen(bundle: Bundle, pixels: Array, calibration: Calibration = Calibration.NONE) -> Examination:
+    return examine(Thermogram(np.ascontiguousarray(pixels, np.float32), calibration), [bundle])
+
+
+def grey(path: Path) -> Array:
+    return np.asarray(cv2.imread(str(path), cv2.IMREAD_GRAYSCALE))
+
+
+def iactec_scenes(data: Path) -> Iterator[tuple[Array, dict[Side, Mask]]]:
+    for path in sorted((data / "scenes-iactec").glob("*_mask.png")):
+        labels = grey(path)
+        yield grey(path.with_name(path.name.replace("_mask", ""))), {side: labels == LABELS[side] for side in Side}
+
+
+class Tally:
+    """A foot that was refused or missed scores 0 in `dices`."""
+
+    def __init__(self, bundle: Bundle) -> None:
+        self.bundle = bundle
+        self.dices: list[list[float]] = []
+        self.refused = self.wrong_sides = 0
+
+    def add(
+        self, pixels: Array, truth: Mapping[Side, Mask], turns: int = 0, calibration: Calibration = Calibration.NONE
+    ) -> Examination:
+        examination = seen(self.bundle, np.rot90(pixels, turns), calibration)
+        shape = examination.thermogram.pixels.shape
+        found = {
+            side: np.rot90(sole.region.full(shape), -turns) for side, sole in examination.segmentation.soles.items()
+        }
+        self.refused += not found
+        self.wrong_sides += any(
+            side.other in truth and dice(mask, truth[side.other]) > 0.4 for side, mask in found.items()
+        )
+        self.dices.append([dice(found[side], mask) if side in found else 0 for side, mask in truth.items()])
+        return examination
+
+
+def real_figures(bundle: Bundle, data: Path) -> Iterator[Figure]:
+    if scenes := list(iactec_scenes(data)):
+        yield from _iactec(bundle, scenes)
+    if paths := sorted((data / "scenes-standup").glob("*.png")):
+        found = {path.stem: seen(bundle, grey(path)).segmentation for path in paths}
+        yield Figure(
+            "STANDUP: both soles found", sum(len(one.soles) == 2 for one in found.values()), "real", len(paths)
+        )
+        foreheads = {name for name, one in found.items() if one.forehead}
+        yield Figure("STANDUP: forehead found where it shows", len(foreheads & {"R0_0005"}), "real", 1)
+        yield Figure("STANDUP: forehead found elsewhere", len(foreheads - {"R0_0005"}), "real", len(paths) - 1)
+    footless = [examine(read_camera_file(path), [bundle]) for path in sorted((data / "flir").glob("*.jpg"))]
+    footless += [seen(bundle, grey(path)) for path in sorted((data / "faces").glob("*.png"))]
+    if footless:
+        refused = sum(one.findings.status == "refused" for one in footless)
+        yield Figure("Frames without feet (FLIR samples, faces) refused", refused, "real", len(footless))
+
+
+def _iactec(bundle: Bundle, scenes: list[tuple[Array, dict[Side, Mask]]]) -> Iterator[Figure]:
+    upright, turned, lone, small, large = (Tally(bundle) for _ in range(5))
+    foreheads = cut_off = 0
+    for index, (pixels, truth) in enumerate(scenes):
+        foreheads += upright.add(pixels, truth).segmentation.forehead is not None
+        for turns in (1, 2, 3):
+            turned.add(pixels, truth, turns)
+        for tally, size in ((small, (80, 60)), (large, (1280, 1024))):
+            resized = [
+                cv2.resize(
+                    image.astype(np.float32), size, interpolation=cv2.INTER_AREA if tally is small else cv2.INTER_CUBIC
+                )
+                for image in (pixels, *truth.values())
+            ]
+            tally.add(resized[0], {side: mask > 0.5 for side, mask in zip(truth, resized[1:], strict=True)})
+        right, left = (Region.of(truth[side]).box for side in Side)
+        between = (right[1].stop + left[1].start) // 2
+        for side, half in zip(Side, (slice(between), slice(between, None)), strict=True):
+            lone.add(pixels[:, half], {side: truth[side][:, half]}, index % 4)
+        quarter = (right[0].stop - right[0].start) // 4
+        rows = (
+            slice(max(right[0].start, left[0].start) + quarter, None)
+            if index % 2
+            else slice(min(right[0].stop, left[0].stop) - quarter)
+        )
+        cut_off += seen(bundle, pixels[rows]).findings.status == "refused"
+    pairs = (upright, turned, small, large)
+    count = sum(len(tally.dices) for tally in pairs)
+    yield Figure("IACTEC: mean Dice per foot", float(np.mean(upright.dices)), "real")
+    yield Figure("IACTEC: Dice of the worst scene", float(np.mean(upright.dices, axis=1).min()), "real")
+    for name, tally in (("in the other quarter turns", turned), ("at 80×60", small), ("at 1280×1024", large)):
+        yield Figure(f"IACTEC {name}: mean Dice", float(np.mean(tally.dices)), "real")
+    yield Figure("IACTEC, all turns and sizes: pairs refused", sum(tally.refused for tally in pairs), "real", count)
+    yield Figure("IACTEC, all turns and sizes: wrong sides", sum(tally.wrong_sides for tally in pairs), "real", count)
+    yield Figure("IACTEC halves: lone feet refused", lone.refused, "real", len(lone.dices))
+    yield Figure("IACTEC halves: wrong sides", lone.wrong_sides, "real", len(lone.dices))
+    yield Figure("IACTEC with a quarter of each foot cut off: refused", cut_off, "real", len(scenes))
+    yield Figure("IACTEC: frames given a forehead", foreheads, "real", len(scenes))
+
+
+def simulated_figures(bundle: Bundle, pairs: Pairs, count: int) -> Iterator[Figure]:
+    """`pairs` are soles that training never saw."""
+    rng = np.random.default_rng(VALIDATION_SEED)
+    both, lone, errors = Tally(bundle), Tally(bundle), []
+    foreheads: Counter[str] = Counter()
+    for index in range(count):
+        scene = soles_scene(rng, pairs)
+        examination = both.add(scene.celsius, scene.soles, index % 4, Calibration.MEASURED)
+        for side, foot in examination.findings.feet.items():
+            if foot and foot.mean_c is not None:
+                errors.append(abs(foot.mean_c - scene.celsius[scene.soles[side]].mean()))
+        if scene.forehead is None:
+            foreheads.update(without=1, false=examination.segmentation.forehead is not None)
+        scene = soles_scene(rng, pairs, lone=True)
+        lone.add(scene.celsius, scene.soles, index % 4, Calibration.MEASURED)
+    dices = np.ravel(both.dices)
+    yield Figure(
+        "Pairs: mean Dice per analysed foot", float(np.mean(dices[dices > 0])) if dices.any() else 0, "simulated"
+    )
+    yield Figure("Pairs: mean error of a sole's mean, °C", float(np.mean(errors or np.nan)), "simulated")
+    for name, tally in (("Pairs", both), ("Lone feet", lone)):
+        yield Figure(f"{name}: refused", tally.refused, "simulated", count)
+        yield Figure(f"{name}: wrong sides", tally.wrong_sides, "simulated", count)
+    yield Figure(
+        "Pairs without the patient's face: given a forehead", foreheads["false"], "simulated", foreheads["without"]
+    )
+    tops = [seen(bundle, np.rot90(tops_scene(rng, pairs).celsius, index % 4)).findings for index in range(count)]
+    yield Figure("Top of the feet: refused", sum(one.status == "refused" for one in tops), "simulated", count)
+    named = sum(one.reason == str(Refusal.TOP.error()) for one in tops)
+    yield Figure("Top of the feet: refused for that reason", named, "simulated", count)
+    refused = sum(seen(bundle, footless_scene(rng).celsius).findings.status == "refused" for _ in range(count))
+    yield Figure("Things, hands and people: refused", refused, "simulated", count)
