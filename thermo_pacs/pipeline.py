@@ -14,12 +14,15 @@ from thermo_pacs.bundles.bundle import Bundle, shipped
 from thermo_pacs.bundles.examine import examine, refusal
 from thermo_pacs.cameras.options import ReadOptions
 from thermo_pacs.dicom import documents, seg, sr
+from thermo_pacs.dicom.filing import encode
 from thermo_pacs.dicom.read import analysed_frame, read_exam, read_thermogram
-from thermo_pacs.dicom.source import Source, encode
+from thermo_pacs.dicom.source import Source
 from thermo_pacs.dicom.sources import load
+from thermo_pacs.dicom.wrap import wrap
 from thermo_pacs.ehr import fhir
+from thermo_pacs.model.anatomy import Side
 from thermo_pacs.model.errors import InputError
-from thermo_pacs.model.exam import Exam
+from thermo_pacs.model.exam import Exam, Patient
 from thermo_pacs.model.examination import Examination
 from thermo_pacs.model.findings import Findings, Limits
 from thermo_pacs.model.thermogram import Calibration, Thermogram
@@ -107,3 +110,11 @@ def analyze(dataset_or_path: Dataset | str | Path, options: Options | None = Non
     if isinstance(dataset_or_path, Dataset):
         return process(dataset_or_path, options)
     return process(load(dataset_or_path, options.reading), options)
+
+
+def warm_up(options: Options | None = None) -> None:
+    """Runs the phantom through, so that the first patient does not wait for models, fonts and templates to load."""
+    from thermo_pacs.phantom.clinic import phantom
+
+    scene = phantom(hot_spot=Side.LEFT, forehead=True)
+    process(wrap(Thermogram(scene.celsius, Calibration.MEASURED), Patient(id="")), options).files()

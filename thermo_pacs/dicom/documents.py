@@ -4,7 +4,8 @@ import highdicom as hd
 from pydicom import Dataset
 from pydicom.uid import EncapsulatedPDFStorage
 
-from thermo_pacs.dicom.source import Source, concept
+from thermo_pacs.dicom.filing import concept
+from thermo_pacs.dicom.source import Source
 from thermo_pacs.model import codes
 from thermo_pacs.model.arrays import Array
 

@@ -6,9 +6,9 @@ import highdicom as hd
 from pydicom import Dataset
 from pydicom.uid import KeyObjectSelectionDocumentStorage
 
+from thermo_pacs.dicom.filing import concept, filing, stamp, stand_in
 from thermo_pacs.dicom.identity import uid
 from thermo_pacs.dicom.read_exam import read_exam
-from thermo_pacs.dicom.source import concept, filing_header, stamp
 from thermo_pacs.dicom.sr_items import observer
 from thermo_pacs.model.codes import Code
 
@@ -26,10 +26,9 @@ def rejection_note(datasets: Iterable[Dataset], title: Code = PATIENT_SAFETY) ->
     instances = [dataset for _, dataset in rejected]
     if len({dataset.StudyInstanceUID for dataset in instances}) != 1:
         raise ValueError("A rejection note takes back instances of exactly one study.")
-    header = filing_header(instances[0])
     identity = (title.value, *(str(instance_uid) for instance_uid, _ in rejected))
     note = hd.ko.KeyObjectSelectionDocument(
-        [header, *instances[1:]],
+        [stand_in(instance) for instance in instances],
         hd.ko.KeyObjectSelection(concept(title), instances, observer_device_context=observer()),
         series_instance_uid=uid("rejection series", *identity),
         series_number=_SERIES_NUMBER,
@@ -37,7 +36,7 @@ def rejection_note(datasets: Iterable[Dataset], title: Code = PATIENT_SAFETY) ->
         instance_number=1,
         series_description="Rejection note",
     )
-    stamp(note, header, read_exam(instances[0]).taken)
+    stamp(note, filing(instances[0], read_exam(instances[0]).taken))
     return note
 
 

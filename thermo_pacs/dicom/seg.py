@@ -8,11 +8,14 @@ import highdicom as hd
 import numpy as np
 from pydicom import Dataset
 from pydicom.sr.codedict import codes as standard
+from pydicom.uid import SecondaryCaptureImageStorage
 
+from thermo_pacs.dicom.filing import concept, stand_in
 from thermo_pacs.dicom.identity import EQUIPMENT
-from thermo_pacs.dicom.source import Source, concept, stand_in
+from thermo_pacs.dicom.source import Source
 from thermo_pacs.model import codes, quantities, wording
 from thermo_pacs.model.anatomy import Side
+from thermo_pacs.model.codes import Code
 from thermo_pacs.model.examination import Examination
 from thermo_pacs.model.quantities import Subject
 from thermo_pacs.model.region import Region
@@ -46,7 +49,7 @@ def segmentation(source: Source) -> Dataset:
     # OHIF garbles bit-packed frames that do not start on a byte.
     binary = masks[0].size % 8 == 0
     seg = hd.seg.Segmentation(
-        [stand_in(source.header, shape)],
+        [_plain_image(source)],
         np.moveaxis(masks, 0, -1)[None],
         "BINARY" if binary else "FRACTIONAL",
         [_description(number, segment, algorithm, source) for number, segment in enumerate(segments, 1)],
@@ -64,6 +67,14 @@ def segmentation(source: Source) -> Dataset:
     _point_at_source(seg, source)
     _add_geometry(seg, source)
     return seg
+
+
+def _plain_image(source: Source) -> Dataset:
+    """Of one frame, because highdicom cannot segment one of several that have no geometry."""
+    image = stand_in(source.dataset)
+    image.SOPClassUID, image.PatientOrientation = SecondaryCaptureImageStorage, ""
+    image.Rows, image.Columns = source.examination.thermogram.pixels.shape
+    return image
 
 
 def _segments(examination: Examination) -> Iterator[_Segment]:
@@ -84,23 +95,27 @@ def _description(
 ) -> hd.seg.SegmentDescription:
     subject = segment.subject
     hot = subject.hot_spot is not None
-    region = concept(subject.site if hot else codes.FOOT_SKIN if subject.side else codes.FOREHEAD)
-    kind = concept(codes.HOT_SPOT if hot else codes.FOOT_SKIN if subject.side else codes.FOREHEAD)
-    if subject.side:
-        region.AnatomicRegionModifierSequence = [concept(codes.SIDES[subject.side])]
-        kind.SegmentedPropertyTypeModifierCodeSequence = [concept(codes.SIDES[subject.side])]
+    kind = codes.HOT_SPOT if hot else codes.FOOT_SKIN if subject.side else codes.FOREHEAD
     return hd.seg.SegmentDescription(
         number,
         ", ".join(filter(None, (subject.title, segment.remark))),
         standard.SCT.SpatialAndRelationalConcept if hot else standard.SCT.AnatomicalStructure,
-        kind,
+        _sided(kind, "SegmentedPropertyTypeModifierCodeSequence", subject.side),
         "AUTOMATIC",
         algorithm,
         tracking_uid=source.uid("tracking", subject.title),
         tracking_id=subject.title,
-        anatomic_regions=[region] if hot else None,
+        anatomic_regions=[_sided(subject.site, "AnatomicRegionModifierSequence", subject.side)] if hot else None,
         display_color=_lab(segment.colour),
     )
+
+
+@cache
+def _sided(code: Code, modifier: str, side: Side | None) -> hd.sr.CodedConcept:
+    item = concept(code)
+    if side:
+        setattr(item, modifier, [concept(codes.SIDES[side])])
+    return item
 
 
 @cache

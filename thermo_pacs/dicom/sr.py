@@ -1,6 +1,6 @@
-"""The findings as a TID 1500 measurement report. OHIF shows none of it unless every group has an outline."""
+"""The findings as a TID 1500 measurement report. OHIF shows none of it unless every group has coordinates."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import cv2
 import highdicom as hd
@@ -9,17 +9,20 @@ from pydicom import Dataset
 
 from thermo_pacs.dicom import sr_items as items
 from thermo_pacs.dicom.encoded import Item, sequence
-from thermo_pacs.dicom.source import Source, concept
+from thermo_pacs.dicom.filing import concept, stand_in
+from thermo_pacs.dicom.source import Source
 from thermo_pacs.model import codes, quantities, wording
 from thermo_pacs.model.anatomy import Site
 from thermo_pacs.model.arrays import Array
 from thermo_pacs.model.codes import Code
 from thermo_pacs.model.examination import Examination
 from thermo_pacs.model.findings import Findings
-from thermo_pacs.model.quantities import BOTH_SOLES, Reading, Subject
+from thermo_pacs.model.quantities import BOTH_SOLES, Panel, Quantity, Subject
 from thermo_pacs.model.region import Region
 
 TITLE = Code("126000", "DCM", "Imaging Measurement Report")
+# For a refusal. Under this title OHIF shows a report's text, and under the other only its numbers.
+PLAIN_TITLE = Code("18748-4", "LN", "Diagnostic Imaging Report")
 MEASUREMENTS = Code("126010", "DCM", "Imaging Measurements")
 GROUP = Code("125007", "DCM", "Measurement Group")
 EVALUATIONS = Code("C0034375", "UMLS", "Qualitative Evaluations")
@@ -28,54 +31,68 @@ METHOD = Code("370129005", "SCT", "Measurement Method")
 
 
 def report(source: Source, seg: Dataset | None) -> Dataset:
-    root = hd.sr.ContainerContentItem(concept(TITLE), is_content_continuous=False, template_id="1500")
+    findings = source.examination.findings
+    analysed = findings.status == "analysed"
+    root = hd.sr.ContainerContentItem(concept(TITLE if analysed else PLAIN_TITLE), False, template_id="1500")
     root.ContentSequence = []
-    evidence = [source.header] if seg is None else [source.header, seg]
+    evidence = [stand_in(source.dataset), *([] if seg is None else [seg])]
     document = hd.sr.Comprehensive3DSR(evidence, root, is_complete=True, **source.series("Measurements"))
     source.stamp(document)
-    findings = source.examination.findings
-    segmenter = items.algorithm(findings.models[0]) if findings.models else ()
-    content = [
-        *items.preamble(),
-        items.container(MEASUREMENTS, [*segmenter, *_groups(source)]),
-        items.container(EVALUATIONS, _evaluations(findings)),
-    ]
+    content = list(items.preamble())
+    if analysed:
+        content.append(items.container(MEASUREMENTS, [*items.algorithm(findings.models[0]), *_groups(source)]))
+    content.append(items.container(EVALUATIONS, _evaluations(findings)))
     document[items.CONTENT] = sequence(items.CONTENT, content)
     return document
 
 
 def _groups(source: Source) -> Iterator[Item]:
     examination = source.examination
-    findings = examination.findings
     image = items.image(source.image_reference())
+    for subject, panels in _by_group(examination).items():
+        content = [*items.tracking(subject.title, source.uid("tracking", subject.title))]
+        content += _about(subject, examination.findings)
+        region = _region(subject, examination)
+        # Numbers of both feet have no outline. They hang on the image's left edge, away from either foot.
+        height = 0 if subject.bundle is None else 0.8 * len(examination.thermogram.pixels)
+        anchor = [] if region else [items.point(np.array([0.0, height]), image)]
+        for panel in panels:
+            place = panel.subject != subject
+            detail = [items.finding_site(panel.subject.site, panel.subject.laterality)] if place else []
+            if place and (part := _region(panel.subject, examination)):
+                detail.append(items.outline(_contour(part), image, of_number=True))
+            for quantity, value in panel.readings:
+                content.append(items.number(_named(quantity, panel), value, [*detail, *anchor]))
+                detail, anchor = detail[:1], []
+        if region:
+            content.append(items.outline(_contour(region), image))
+        yield items.container(GROUP, content, template="1410" if region else "1501")
 
-    def group(title: str, outline: Array, *content: Item) -> Item:
-        tracking = items.tracking(title, source.uid("tracking", title))
-        return items.container(GROUP, [*tracking, *content, items.outline(outline, image)], template="1410")
 
-    if findings.status == "refused":
-        rows, columns = (int(source.dataset.get(keyword) or 1) for keyword in ("Rows", "Columns"))
-        yield group(wording.headline(findings), _box(0, 0, columns, rows), items.coded(FINDING, codes.NOT_ANALYSED))
-    for subject, readings in _by_subject(examination).items():
-        content = [*_about(subject, findings, measured=bool(readings)), *map(items.number, readings)]
-        yield group(subject.title, _outline(subject, examination), *content)
-
-
-def _by_subject(examination: Examination) -> dict[Subject, list[Reading]]:
-    """The differences between the feet share one group. Soles without temperatures keep their outlines."""
-    groups: dict[Subject, list[Reading]] = {}
+def _by_group(examination: Examination) -> dict[Subject, list[Panel]]:
+    """Places join their sole's group: OHIF labels each group on the image, and 20 more labels would hide the rest."""
+    groups: dict[Subject, list[Panel]] = {quantities.SOLES[side]: [] for side in examination.segmentation.soles}
     for panel in quantities.panels(examination.findings):
-        subject = BOTH_SOLES if panel.subject.place and not panel.subject.side else panel.subject
-        outlined = subject.side in examination.segmentation.soles and subject.place is None
-        if panel.readings or outlined:
-            groups.setdefault(subject, []).extend(panel.readings)
+        subject = panel.subject
+        if subject.place and subject.hot_spot is None:
+            subject = quantities.SOLES[subject.side] if subject.side else BOTH_SOLES
+        if panel.readings:
+            groups.setdefault(subject, []).append(panel)
     return groups
 
 
-def _about(subject: Subject, findings: Findings, measured: bool) -> Iterator[Item]:
+def _named(quantity: Quantity, panel: Panel) -> Quantity:
+    """OHIF labels a number by its concept's meaning alone, and may print a sole's label across the other sole."""
+    code = panel.code(quantity)
+    if code == quantities.MEAN.code:
+        code = code._replace(meaning=f"{panel.subject.title} mean temperature")
+    return quantity._replace(code=code)
+
+
+def _about(subject: Subject, findings: Findings) -> Iterator[Item]:
     if subject.hot_spot is not None:
         yield items.coded(FINDING, codes.HOT_SPOT)
-    if findings.estimated and measured:
+    if findings.estimated:
         yield items.coded(METHOD, codes.ESTIMATED, "HAS CONCEPT MOD")
     yield items.finding_site(subject.site, subject.laterality)
     for model in findings.models:
@@ -94,18 +111,16 @@ def _evaluations(findings: Findings) -> Iterator[Item]:
         yield items.text(codes.COMMENT, sentence)
 
 
-def _outline(subject: Subject, examination: Examination) -> Array:
+def _region(subject: Subject, examination: Examination) -> Region | None:
     segmentation = examination.segmentation
     if subject.hot_spot is not None:
-        return _contour(examination.hot_spots[subject.hot_spot])
-    if subject.side is not None:
-        sole, place = segmentation.soles[subject.side], subject.place
-        if place is None:
-            return _contour(sole.region)
-        return _contour(sole.sites[place] if isinstance(place, Site) else sole.angiosomes[place])
-    if subject == quantities.FOREHEAD_SUBJECT and segmentation.forehead is not None:
-        return _contour(segmentation.forehead)
-    return _box_around([sole.region for sole in segmentation.soles.values()])
+        return examination.hot_spots[subject.hot_spot]
+    if subject.side is None:
+        return segmentation.forehead if subject == quantities.FOREHEAD_SUBJECT else None
+    sole, place = segmentation.soles[subject.side], subject.place
+    if place is None:
+        return sole.region
+    return sole.sites.get(place) if isinstance(place, Site) else sole.angiosomes.get(place)
 
 
 def _contour(region: Region) -> Array:
@@ -114,13 +129,3 @@ def _contour(region: Region) -> Array:
     largest = max(pieces, key=cv2.contourArea)
     points = cv2.approxPolyDP(largest, max(0.75, cv2.arcLength(largest, closed=True) / 1500), closed=True)
     return np.asarray(points[:, 0] + (region.left + 0.5, region.top + 0.5))
-
-
-def _box_around(regions: Sequence[Region]) -> Array:
-    rows, columns = zip(*(region.box for region in regions), strict=True)
-    left, top = min(span.start for span in columns), min(span.start for span in rows)
-    return _box(left, top, max(span.stop for span in columns), max(span.stop for span in rows))
-
-
-def _box(left: int, top: int, right: int, bottom: int) -> Array:
-    return np.array([(left, top), (right, top), (right, bottom), (left, bottom)], float)

@@ -1,6 +1,6 @@
 """The content items of a measurement report. highdicom builds each kind once; a report fills in its values."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
 
 import numpy as np
@@ -10,13 +10,13 @@ from pydicom.sr.codedict import codes as standard
 from pydicom.uid import SecondaryCaptureImageStorage
 
 from thermo_pacs.dicom.encoded import Item
+from thermo_pacs.dicom.filing import concept
 from thermo_pacs.dicom.identity import uid
-from thermo_pacs.dicom.source import concept
 from thermo_pacs.model import codes
 from thermo_pacs.model.arrays import Array
 from thermo_pacs.model.codes import Code
 from thermo_pacs.model.findings import ModelVersion
-from thermo_pacs.model.quantities import Quantity, Reading
+from thermo_pacs.model.quantities import Quantity
 
 CONTENT = "ContentSequence"
 _ANY_UID = uid("placeholder")
@@ -45,7 +45,7 @@ def _container(name: Code, template: str | None) -> Item:
 
 
 def text(name: Code, value: str) -> Item:
-    return _text(name).with_value("TextValue", value)
+    return _text(name).with_text("TextValue", value)
 
 
 @cache
@@ -70,7 +70,7 @@ def algorithm(model: ModelVersion) -> tuple[Item, ...]:
 
 def tracking(identifier: str, tracking_uid: str) -> tuple[Item, Item]:
     name, unique = _tracking()
-    return name.with_value("TextValue", identifier), unique.with_value("UID", tracking_uid)
+    return name.with_text("TextValue", identifier), unique.with_text("UID", tracking_uid)
 
 
 @cache
@@ -78,29 +78,46 @@ def _tracking() -> tuple[Item, ...]:
     return tuple(Item.of(item) for item in sr.TrackingIdentifier(_ANY_UID, "text"))
 
 
-def number(reading: Reading) -> Item:
-    item, measured = _number(reading.quantity)
-    return item.with_items("MeasuredValueSequence", [measured.with_value("NumericValue", str(reading.value))])
+def number(quantity: Quantity, value: float, details: Sequence[Item]) -> Item:
+    item, measured, derivation = _number(quantity)
+    item = item.with_items("MeasuredValueSequence", [measured.with_text("NumericValue", str(value))])
+    return item.with_items(CONTENT, [*derivation, *details]) if details else item
 
 
 @cache
-def _number(quantity: Quantity) -> tuple[Item, Item]:
+def _number(quantity: Quantity) -> tuple[Item, Item, list[Item]]:
     derivation = concept(quantity.derivation) if quantity.derivation else None
     (item,) = sr.Measurement(concept(quantity.code), 0, concept(quantity.unit), derivation=derivation)
-    return Item.of(item), Item.of(item.MeasuredValueSequence[0])
+    return Item.of(item), Item.of(item.MeasuredValueSequence[0]), [Item.of(each) for each in item.get(CONTENT, ())]
 
 
 def image(reference: Dataset) -> Item:
-    return _region()[1].with_items("ReferencedSOPSequence", [Item.of(reference)])
+    return _image().with_items("ReferencedSOPSequence", [Item.of(reference)])
 
 
-def outline(points: Array, on: Item) -> Item:
+def outline(points: Array, on: Item, of_number: bool = False) -> Item:
     """A closed polyline through `points`, which are x and y from the image's top left corner."""
-    closed = np.concatenate([points, points[:1]])
-    return _region()[0].with_value("GraphicData", closed.ravel().tolist()).with_items(CONTENT, [on])
+    return _place(_coordinates("POLYLINE", of_number), np.concatenate([points, points[:1]]), on)
+
+
+def point(at: Array, on: Item) -> Item:
+    return _place(_coordinates("POINT", of_number=True), at, on)
+
+
+def _place(coordinates: Item, points: Array, on: Item) -> Item:
+    return coordinates.with_bytes("GraphicData", points.astype("<f4").tobytes()).with_items(CONTENT, [on])
+
+
+def _any_image() -> sr.SourceImageForRegion:
+    return sr.SourceImageForRegion(SecondaryCaptureImageStorage, _ANY_UID)
 
 
 @cache
-def _region() -> tuple[Item, Item]:
-    source = sr.SourceImageForRegion(SecondaryCaptureImageStorage, _ANY_UID)
-    return Item.of(sr.ImageRegion("POLYLINE", np.zeros((2, 2)), source)), Item.of(source)
+def _image() -> Item:
+    return Item.of(_any_image())
+
+
+@cache
+def _coordinates(graphic_type: str, of_number: bool) -> Item:
+    kind = sr.CoordinatesForMeasurement if of_number else sr.ImageRegion
+    return Item.of(kind(graphic_type, np.zeros((1 if graphic_type == "POINT" else 2, 2)), _any_image()))

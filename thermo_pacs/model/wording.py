@@ -71,22 +71,23 @@ def place_change(change: PlaceChange, limit: float) -> str:
 def notes(findings: Findings) -> list[str]:
     """What a reader must know about the picture and about any score that is missing."""
     abstentions = [
-        _sentence(f"{classification.title}: no research score, because {_clause(classification.reason)}")
+        _sentence(f"No research score ({classification.title}): {_clause(classification.reason)}")
         for classification in findings.classifications.values()
-        if classification.reason
+        if classification.reason and findings.status == "analysed"
     ]
     return [*([ESTIMATED] if findings.estimated else []), *findings.notes, *abstentions]
 
 
-def made_by(findings: Findings) -> str:
+def provenance(findings: Findings) -> list[str]:
+    scored = any(classification.score is not None for classification in findings.classifications.values())
     models = ", ".join(f"{model.name} {model.version}" for model in findings.models)
-    return f"Made by {PRODUCT} {__version__}{f' with {models}' if models else ''}."
+    made_by = f"Made by {PRODUCT} {__version__}{f' with {models}' if models else ''}."
+    return [*([RESEARCH_SCORE] if scored else []), made_by, PRELIMINARY]
 
 
 def remarks(findings: Findings) -> list[str]:
     """The small print of every report."""
-    scored = any(classification.score is not None for classification in findings.classifications.values())
-    return [*notes(findings), *([RESEARCH_SCORE] if scored else []), made_by(findings), PRELIMINARY]
+    return [*notes(findings), *provenance(findings)]
 
 
 def person(patient: Patient) -> str:

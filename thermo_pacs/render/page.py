@@ -1,5 +1,6 @@
 """Real text, in any of the common scripts, on one PDF page that is written from the top down."""
 
+import re
 from functools import cache, lru_cache
 from io import BytesIO
 from itertools import groupby
@@ -21,6 +22,8 @@ MARGIN = 40
 WIDTH = A4[0] - 2 * MARGIN
 # Every PDF reader has Helvetica, and fonts for these: Japanese, Chinese and Korean.
 _READER_FONTS = {"shift_jis": "HeiseiKakuGo-W5", "gbk": "STSong-Light", "euc_kr": "HYGothic-Medium"}
+# A unit stays with its number, and what is longer than any DICOM name or ID is cut.
+_WORD = re.compile(r"\S{1,64}(?: °C\S*)?")
 
 
 class Page:
@@ -83,8 +86,7 @@ def leading(size: float) -> float:
 def lines(text: str, size: float, bold: bool = False, room: float = WIDTH) -> list[str]:
     broken: list[list[str]] = []
     used = room
-    for word in text.replace(" °C", "\0°C").split():
-        word = word.replace("\0", " ")
+    for word in _WORD.findall(text):
         needed = _width(f" {word}", bold) * size
         if used + needed > room:
             broken.append([])

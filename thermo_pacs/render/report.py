@@ -11,9 +11,10 @@ from thermo_pacs.model.exam import Exam
 from thermo_pacs.model.findings import Findings
 from thermo_pacs.model.quantities import Panel, Quantity
 from thermo_pacs.render.page import MARGIN, WIDTH, Page, leading, lines
+from thermo_pacs.render.summary import PANEL_ROWS
 
 BODY, SMALL = 9, 7.5
-PICTURE_HEIGHT = 280
+PICTURE_HEIGHT = 256
 TABLE_WIDTH, GAP = 318, 16
 # The right edges of the columns of numbers.
 COLUMNS = (156, 190, 232, 282, TABLE_WIDTH)
@@ -28,21 +29,25 @@ def report(exam: Exam, findings: Findings, picture: Array, revision: int = 0) ->
     _heading(page, exam, revision)
     page.paragraph(wording.headline(findings), 12, bold=True)
     page.y += 6
-    bottom = A4[1] - MARGIN
-    small_print = ("Notes", wording.remarks(findings))
+    footer = " ".join(wording.provenance(findings))
+    bottom = A4[1] - MARGIN - len(lines(footer, SMALL)) * leading(SMALL)
     if findings.status == "refused":
         _blocks(page, [("How to retake the picture", [findings.advice] if findings.advice else [])], 11, bottom)
     else:
-        page.picture(picture, PICTURE_HEIGHT)
+        page.picture(picture[PANEL_ROWS], PICTURE_HEIGHT)
         top = page.y = page.y + 8
         panels = quantities.panels(findings)
         if any(panel.readings for panel in panels):
             _table(page, {panel.key: panel for panel in panels}, findings)
         table_end, page.y = page.y, top
         x = TABLE_WIDTH + GAP if table_end > top else 0
-        _blocks(page, _beside_table(panels, findings), 8.5, bottom - 90, x)
+        _blocks(page, _beside_table(panels, findings), 8.5, bottom - 70, x)
         page.y = max(page.y, table_end) + 4
-    _blocks(page, [small_print], SMALL, bottom)
+    _blocks(page, [("Notes", wording.notes(findings))], 8.5, bottom)
+    page.y = bottom
+    page.rule()
+    page.y += 3
+    page.paragraph(footer, SMALL)
     return page.finish()
 
 

@@ -13,14 +13,15 @@ from thermo_pacs.model.anatomy import Side
 from thermo_pacs.model.arrays import Array
 from thermo_pacs.model.examination import Examination, SoleMaps
 from thermo_pacs.model.findings import Findings
-from thermo_pacs.render.lettering import Style, width, wrapped, write
+from thermo_pacs.render.lettering import Style, wrapped, write
 from thermo_pacs.render.upright import TILE, WHITE, UprightSole, common_scale
 
 SHAPE = (620, 960)
 BACKGROUND = 16
 PANEL = SHAPE[1] // 3
-# The sentence is at the foot of the picture, because viewers lay their own controls over the top.
-TITLE_TOP, TILE_TOP, BAR_TOP, SENTENCE_TOP, FOOTER_TOP = 12, 38, 448, 500, 594
+# The top is left bare, because viewers lay their own controls over it.
+TILE_TOP, SIDE_TOP, TITLE_TOP, BAR_TOP, SENTENCE_TOP, FOOTER_TOP = 32, 392, 428, 456, 506, 596
+PANEL_ROWS = slice(TILE_TOP - 12, SENTENCE_TOP - 10)
 BAR = (12, 256)
 MARGIN = 20
 TITLE, SIDE, BODY, SMALL = Style(17, bold=True), Style(24, bold=True), Style(17), Style(13, grey=205)
@@ -53,7 +54,9 @@ def summary(examination: Examination) -> Array:
 
 
 def png(rgb: Array) -> bytes:
-    return cv2.imencode(".png", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))[1].tobytes()
+    # On flat colours this is both faster and smaller than OpenCV's default.
+    options = [cv2.IMWRITE_PNG_COMPRESSION, 1, cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE]
+    return cv2.imencode(".png", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), options)[1].tobytes()
 
 
 def _temperature(panel: Array, upright: Mapping[Side, UprightSole], examination: Examination) -> None:
@@ -75,7 +78,7 @@ def _temperature(panel: Array, upright: Mapping[Side, UprightSole], examination:
         each.outline_regions(_tile(panel, side))
         foot = findings.feet.get(side)
         if foot and foot.mean_c is not None:
-            write(panel, f"mean {foot.mean_c:.1f}", _centre(side) + 18, TILE_TOP + TILE[0] + 10, SMALL)
+            write(panel, f"mean {foot.mean_c:.1f}", _centre(side) + 12, SIDE_TOP + 12, SMALL)
 
 
 def _difference(panel: Array, upright: Mapping[Side, UprightSole], examination: Examination) -> None:
@@ -90,7 +93,7 @@ def _difference(panel: Array, upright: Mapping[Side, UprightSole], examination: 
         upright[spot.side].ring(_tile(panel, spot.side), region)
     for side in upright:
         if peaks := [spot.peak_c for spot in asymmetry.hot_spots if spot.side is side]:
-            write(panel, f"peak {wording.size(max(peaks), limit)}", _centre(side) + 18, TILE_TOP + TILE[0] + 10, SMALL)
+            write(panel, f"peak {wording.size(max(peaks), limit)}", _centre(side) + 12, SIDE_TOP + 12, SMALL)
 
 
 def _evidence(panel: Array, upright: Mapping[Side, UprightSole], examination: Examination) -> None:
@@ -112,7 +115,7 @@ def _soles(panel: Array, title: str, upright: Mapping[Side, UprightSole], maps: 
     write(panel, title, PANEL / 2, TITLE_TOP, TITLE, 0.5)
     palette = _palette(scale.colours)
     for side in Side:
-        write(panel, side[0].upper(), _centre(side), TILE_TOP + TILE[0] - 2, SIDE, 0.5)
+        write(panel, side[0].upper(), _centre(side), SIDE_TOP, SIDE, 0.5)
         if side not in upright or side not in maps:
             write(panel, "not measured", _centre(side), TILE_TOP + TILE[0] // 2, SMALL, 0.5)
             continue
@@ -122,9 +125,10 @@ def _soles(panel: Array, title: str, upright: Mapping[Side, UprightSole], maps: 
     left = (PANEL - BAR[1]) // 2
     panel[BAR_TOP : BAR_TOP + BAR[0], left : left + BAR[1]] = palette[:, 0]
     for value, label in scale.ticks.items():
-        x = left + round((value - scale.low) / (scale.high - scale.low) * (BAR[1] - 1))
+        along = (value - scale.low) / (scale.high - scale.low)
+        x = left + round(along * (BAR[1] - 1))
         panel[BAR_TOP + BAR[0] : BAR_TOP + BAR[0] + 4, x] = WHITE
-        write(panel, label, min(x, PANEL - 4 - width(label, SMALL) / 2), BAR_TOP + BAR[0] + 4, SMALL, 0.5)
+        write(panel, label, x, BAR_TOP + BAR[0] + 4, SMALL, 0.5 if len(label) < 5 else along)
 
 
 @cache

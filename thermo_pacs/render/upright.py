@@ -10,11 +10,11 @@ from thermo_pacs.model.arrays import Array, Mask
 from thermo_pacs.model.region import Region
 from thermo_pacs.model.segmentation import Sole
 
-TILE = (372, 150)
-_MARGIN = 8
+TILE = (364, 156)
+_MARGIN = 6
 _SUBPIXEL_BITS = 4
 WHITE, BLACK = (255, 255, 255), (0, 0, 0)
-_EDGE, _BORDER = (170, 170, 170), 235
+_EDGE, _BORDER = (170, 170, 170), (225, 225, 225)
 _NO_READING = (70, 70, 70)
 
 
@@ -22,6 +22,11 @@ def common_scale(soles: Iterable[Sole]) -> float:
     """Pixels of the tile to one of the frame, at which every sole fits."""
     rows, columns = (side - 2 * _MARGIN for side in TILE)
     return min(min(rows / sole.frame.length, columns / sole.frame.width) for sole in soles)
+
+
+def _circle(tile: Array, centre: Array, radius: float, colour: tuple[int, int, int], thickness: int) -> None:
+    x, y, r = (round(value * 2**_SUBPIXEL_BITS) for value in (*centre, radius))
+    cv2.circle(tile, (x, y), r, colour, thickness, cv2.LINE_AA, _SUBPIXEL_BITS)
 
 
 class UprightSole:
@@ -50,20 +55,14 @@ class UprightSole:
         for pair in ((Angiosome.MPA, Angiosome.LPA), (Angiosome.MPA, Angiosome.MCA)):
             half = self._cover(self._within_box(self.sole.angiosomes.get(angiosome) for angiosome in pair))
             border = (cv2.dilate(half, np.ones((3, 3), np.uint8)) > half) & self._inside.view(bool)
-            tile.transpose(2, 0, 1)[:, border] = _BORDER
+            tile[np.nonzero(border)] = _BORDER
         for site in self.sole.sites.values():
-            self._circle(tile, self._at(site.points()).mean(axis=0), self.scale * np.sqrt(site.area / np.pi), 1)
+            _circle(tile, self._at(site.points()).mean(axis=0), self.scale * np.sqrt(site.area / np.pi), _BORDER, 1)
 
     def ring(self, tile: Array, region: Region) -> None:
         centre, radius = cv2.minEnclosingCircle(self._at(region.points()).astype(np.float32))
-        self._circle(tile, np.array(centre), radius + self.scale / 2 + 5, 2)
-
-    @staticmethod
-    def _circle(tile: Array, centre: Array, radius: float, thickness: int) -> None:
-        """White on black, so that it shows on any colour."""
-        x, y, r = (round(value * 2**_SUBPIXEL_BITS) for value in (*centre, radius))
-        for colour, breadth in ((BLACK, thickness * 2), (WHITE, thickness)):
-            cv2.circle(tile, (x, y), r, colour, breadth, cv2.LINE_AA, _SUBPIXEL_BITS)
+        for colour, thickness in ((BLACK, 5), (WHITE, 2)):  # so that it shows on any colour
+            _circle(tile, np.array(centre), radius + self.scale / 2 + 6, colour, thickness)
 
     def _at(self, points: Array) -> Array:
         return np.asarray(points @ self._linear.T + self._shift)
