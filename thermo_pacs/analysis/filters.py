@@ -10,11 +10,6 @@ def blur(image: Array, sigma: float) -> Image:
     return np.asarray(cv2.GaussianBlur(np.asarray(image, np.float32), (0, 0), sigma), np.float32)
 
 
-def blur_inside(image: Image, mask: Mask, sigma: float) -> Image:
-    """A blur that takes nothing from outside the mask."""
-    return blur(np.where(mask, image, 0), sigma) / np.maximum(blur(mask, sigma), np.float32(1e-6))
-
-
 def depth(mask: Mask) -> Image:
     """Each pixel's distance from the nearest one outside the mask or the image."""
     padded = cv2.copyMakeBorder(mask.astype(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=0)
@@ -26,7 +21,7 @@ def extend(image: Array, mask: Mask) -> Array:
     _, nearest = cv2.distanceTransformWithLabels(
         (~mask).astype(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
     )
-    return np.asarray(image[mask][nearest - 1])
+    return np.asarray(image[mask][np.asarray(nearest, np.int32) - 1])
 
 
 def components(mask: Mask, least_area: float = 1) -> list[Mask]:

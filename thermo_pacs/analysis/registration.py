@@ -23,7 +23,7 @@ def registered(first: StandardSole, second: StandardSole) -> tuple[StandardSole,
     for _ in range(ROUNDS if both.any() else 0):
         here, there = _shifted(one, -shift / 2), _shifted(other, shift / 2)
         mismatch = here - there - np.median((here - there)[both])
-        slope = np.dstack(np.gradient((here + there) / 2)[::-1])
+        slope = np.dstack([np.gradient((here + there) / 2, axis=axis) for axis in (1, 0)])
         weight = (both / (1 + (mismatch / MISMATCH_C) ** 2) ** 2)[..., None]
         pull = _smooth(weight * slope * mismatch[..., None]) / (_smooth(weight * slope**2) + STIFFNESS)
         shift = np.clip(shift + 0.8 * pull, -FURTHEST, FURTHEST)

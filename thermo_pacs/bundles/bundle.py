@@ -1,4 +1,4 @@
-"""A MONAI bundle as the service runs it. Bundle configs can run code, so only the metadata and the ONNX file are read."""
+"""A MONAI bundle as the service runs it. Its configs can run code, so only the metadata and the ONNX file are read."""
 
 import hashlib
 import re

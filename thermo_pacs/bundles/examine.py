@@ -13,7 +13,7 @@ from thermo_pacs.bundles.refusals import Refusal
 from thermo_pacs.bundles.segmenting import segment
 from thermo_pacs.model.anatomy import Side
 from thermo_pacs.model.errors import BundleError, RefusalError
-from thermo_pacs.model.examination import Examination
+from thermo_pacs.model.examination import Examination, SoleMaps
 from thermo_pacs.model.findings import Asymmetry, Findings, Foot, Limits, ModelVersion
 from thermo_pacs.model.segmentation import Segmentation
 from thermo_pacs.model.thermogram import Calibration, Thermogram
@@ -59,8 +59,9 @@ def measure(
         low, high = np.percentile(values, (5, 99))
         if not (SKIN_MEAN_C[0] <= values.mean() <= SKIN_MEAN_C[1] and SKIN_C[0] <= low <= high <= SKIN_C[1]):
             raise Refusal.NOT_SKIN.error()
-    forehead_c = segmentation.forehead and forehead_reference(celsius, segmentation.forehead)
-    comparison, classifications, evidence = Comparison(Asymmetry(limits=limits), {}, ()), {}, {}
+    forehead_c = forehead_reference(celsius, segmentation.forehead) if segmentation.forehead else None
+    comparison, classifications = Comparison(Asymmetry(limits=limits), {}, ()), {}
+    evidence: dict[str, SoleMaps] = {}
     if len(soles) == len(Side):
         standard = {side: standardised(celsius, sole) for side, sole in soles.items()}
         comparison = compare(celsius, soles, standard, limits)

@@ -4,7 +4,11 @@ import sys
 
 import typer
 
+from thermo_pacs.cli import jobs
 from thermo_pacs.cli.analyze import analyze
+from thermo_pacs.cli.demo import demo
+from thermo_pacs.cli.serve import backup, check, serve
+from thermo_pacs.cli.train import evaluate, train
 from thermo_pacs.cli.wrap import wrap
 from thermo_pacs.model.errors import ThermoPacsError
 
@@ -16,8 +20,15 @@ def overview() -> None:
     """Plantar thermography beside a PACS. Not a certified medical device."""
 
 
+app.command()(demo)
+app.command()(serve)
+app.command()(check)
+app.add_typer(jobs.app, name="jobs")
+app.command()(backup)
 app.command()(analyze)
 app.command()(wrap)
+app.command()(train)
+app.command()(evaluate)
 
 
 def main() -> None:

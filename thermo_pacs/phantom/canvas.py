@@ -97,16 +97,16 @@ class Canvas:
             heat += 2 * rim * (1 - blur(cover, min(4, self.unit * self.rng.uniform(0.008, 0.03))))
         patch += blur(cover, soft) * np.float32(opacity) * (heat - patch)
 
-    def _creases(self, shape: tuple[int, ...]) -> Image:
+    def _creases(self, shape: tuple[int, ...]) -> Array:
         rng, size = self.rng, max(shape)
         waves = smooth_noise(rng, (size, size), max(3, self.unit * rng.uniform(0.04, 0.2)), rng.uniform(1, 6))
         turn = cv2.getRotationMatrix2D((size / 2, size / 2), rng.uniform(0, 180), 1)
         waves = np.asarray(cv2.warpAffine(waves, turn, shape[::-1], borderMode=cv2.BORDER_REFLECT), np.float32)
         match rng.integers(4):
             case 0:  # warm valleys
-                return np.exp(-np.abs(waves) * rng.uniform(2, 8)) * 2 - 0.5
+                return np.asarray(np.exp(-np.abs(waves) * rng.uniform(2, 8)) * 2 - 0.5)
             case 1:  # cool ridges
-                return 0.5 - np.exp(-np.abs(waves) * rng.uniform(2, 8)) * 2
+                return np.asarray(0.5 - np.exp(-np.abs(waves) * rng.uniform(2, 8)) * 2)
             case 2:  # overlapping layers
                 return np.asarray((waves * rng.uniform(0.3, 0.8)) % 1 * 2 - 1, np.float32)
         return np.asarray(np.tanh(waves * rng.uniform(1, 8)) * 0.6, np.float32)

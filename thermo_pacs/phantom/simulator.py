@@ -88,13 +88,8 @@ def tops_scene(rng: np.random.Generator, pairs: Pairs) -> Scene:
         canvas.celsius += blur(top, 0.6) * (heat - canvas.celsius)
         if trousers:
             cuff = pose.at(0, hem)
-            corners = [
-                cuff + (1.4 * radius, 0),
-                knee + (2 * radius, 0),
-                knee - (2 * radius, 0),
-                cuff - (1.4 * radius, 0),
-            ]
-            leg = np.array(corners) + rng.normal(0, 0.03 * length, (4, 2))
+            corners = np.array([cuff, knee, knee, cuff]) + np.outer([1.4, 2, -2, -1.4], [radius, 0])
+            leg = corners + rng.normal(0, 0.03 * length, (4, 2))
             canvas.paint(leg, trousers_c, mottle=uniform(0, 1), folds=uniform(0, 1.5), rim=uniform(-2, 0))
             cover = cover * (1 - coverage(shape, leg))
         scene.tops.append(cover > 0.5)
@@ -124,7 +119,7 @@ def footless_scene(rng: np.random.Generator) -> Scene:
         for side in (-1, 1):
             radii = np.array([uniform(0.12, 0.25), 0.5]) * canvas.unit
             outline = oval(
-                centre + (side * uniform(0.25, 0.5) * canvas.unit, 0), radii, rng.normal(0, 15), uniform(1, 3)
+                centre + np.array([side * uniform(0.25, 0.5) * canvas.unit, 0]), radii, rng.normal(0, 15), uniform(1, 3)
             )
             people.skin(canvas, canvas.lumpy(outline), uniform(26, 36))
     scene.celsius = sensed(rng, canvas.celsius)
@@ -139,7 +134,7 @@ def _pair(rng: np.random.Generator, pairs: Pairs) -> tuple[Cutout, Cutout]:
     if not pairs or rng.random() < 0.2:
         sole = drawn_sole(rng)
         return sole, sole
-    first, second = pairs[rng.integers(len(pairs))]
+    first, second = pairs[int(rng.integers(len(pairs)))]
     return (first, second) if rng.random() < 0.5 else (second, first)
 
 

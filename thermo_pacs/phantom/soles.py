@@ -55,7 +55,7 @@ def pixels(place: Array | tuple[float, float]) -> Array:
 
 
 @cache
-def _mean_sole() -> Array:
+def shipped_mean_sole() -> Array:
     """INAOE's mean pattern on the standard sole, then its main modes at one standard deviation."""
     with files(__package__).joinpath(MEAN_SOLE).open("rb") as stream:
         return np.asarray(np.load(stream), np.float32)
@@ -72,7 +72,7 @@ def drawn_sole(rng: np.random.Generator, variety: float = 1) -> Cutout:
         pad = blur(coverage(SHAPE, oval(tip + np.array([0, 0.25 * radius]), (radius, 1.25 * radius))), 0.7)
         cover = np.maximum(cover, np.maximum(toe, pad))
         seams = np.maximum(seams, 1 - blur(np.maximum(pad, body), 1.3))
-    mean, *modes = _mean_sole()
+    mean, *modes = shipped_mean_sole()
     pattern = mean + np.tensordot(rng.normal(0, variety, len(modes)), modes, 1)
     rows, columns = np.indices(SHAPE, dtype=np.float32)
     inside = cover > 0.5

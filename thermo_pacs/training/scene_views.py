@@ -136,7 +136,7 @@ class SceneViews:
             return View.of_face(centre, diameter, UP @ rotation(rng.normal(0, 8)), SIZE)
         if kind < 0.62 and scene.feet:
             points, forward = scene.feet[rng.integers(len(scene.feet))]
-            forward = forward @ rotation(rng.normal(0, 6) + 180 * (rng.random() < (0.02 if forward[1] < 0 else 0.25)))
+            forward = forward @ rotation(rng.normal(0, 6) + 180 * (rng.random() < (0.1 if forward[1] < 0 else 0.35)))
             centre, length = points.mean(axis=0), np.ptp(points @ forward)
             moved = (points - centre) * np.exp(rng.normal(0, 0.05)) + centre + rng.normal(0, 0.02 * length, 2)
             return View.of_foot(moved - corner, forward, SIZE)

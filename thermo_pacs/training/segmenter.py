@@ -22,7 +22,7 @@ WEIGHTS = {Channel.FOREHEAD: 4, Channel.FACE: 1.5, Channel.TOP: 1, Channel.CORE:
 def train_segmenter(subjects: Sequence[Subject], steps: int, seed: int, checkpoint: Path, pretrained: bool) -> SoleNet:
     torch.manual_seed(seed)
     network = SoleNet(pretrained and not checkpoint.exists())
-    network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network.to(memory_format=torch.channels_last)
 
     def batches(first: int) -> Iterator[Batch]:
         views = SceneViews(split(subjects)[0], (seed, first), min(POOL, 4 * steps))
@@ -57,4 +57,4 @@ def _loss(network: SoleNet, batch: Batch) -> Tensor:
     whole = soles + small[Channel.MISSING]
     left, along = small[Channel.LEFT] / (soles + 1e-6), small[Channel.ALONG] / (whole + 1e-6)
     loss = loss + 0.25 * over(soles, entropy(logits[Channel.LEFT], left, reduction="none"))
-    return loss + over(whole, (logits[Channel.ALONG].sigmoid() - along.clamp(max=1)).abs())
+    return loss + 1.5 * over(whole, (logits[Channel.ALONG].sigmoid() - along.clamp(max=1)).abs())

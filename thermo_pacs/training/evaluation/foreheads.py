@@ -38,7 +38,7 @@ def forehead_figures(bundle: Bundle, data: Path) -> Iterator[Figure]:
         beside = celsius.copy()
         upper = with_face(celsius, picture, height, 320)
         forehead = seen(bundle, celsius, Calibration.MEASURED).segmentation.forehead
-        found += forehead is not None and np.mean(upper[forehead.box][forehead.mask]) > 0.8
+        found += forehead is not None and bool(np.mean(upper[forehead.box][forehead.mask]) > 0.8)
         with_face(beside, picture, height, (70, 570)[seed % 2])
         strangers += seen(bundle, beside, Calibration.MEASURED).segmentation.forehead is not None
     if cases:

@@ -46,7 +46,7 @@ def measurement_figures(bundle: Bundle, subjects: Sequence[Subject]) -> Iterator
     yield figure(
         "mean move of a sole's or an angiosome's mean on turning by 20°, °C", moved.mean() if moved.size else np.nan
     )
-    yield figure("such moves over 0.15 °C", np.count_nonzero(moved > 0.15), moved.size)
+    yield figure("such moves over 0.15 °C", int(np.sum(moved > 0.15)), moved.size)
     controls = [(subject, one) for subject, one in zip(subjects, found, strict=True) if not subject.diabetic]
     yield figure("controls flagged", sum(bool(one.asymmetry.flag) for _, one in controls), len(controls))
     rng = np.random.default_rng(0)

@@ -82,7 +82,7 @@ class PatternNet(nn.Module):
 
     def strangeness(self, standard: Tensor) -> Tensor:
         """How far each family of standardised features lies from the training mean, for the stranger sole."""
-        families = standard.split(list(FAMILIES.values()), 2)
+        families = torch.split(standard, list(FAMILIES.values()), 2)
         return torch.stack([(family**2).mean(2).sqrt() for family in families], 2).amax(1)
 
     def forward(self, pair: Tensor) -> Tensor:

@@ -1,0 +1,176 @@
+import numpy as np
+import pytest
+
+from tests.support.soles import pair
+from thermo_pacs.bundles.bundle import shipped
+from thermo_pacs.bundles.examine import examine
+from thermo_pacs.bundles.refusals import Refusal
+from thermo_pacs.model.anatomy import Side, Site
+from thermo_pacs.model.region import Region
+from thermo_pacs.model.thermogram import Calibration, Thermogram
+from thermo_pacs.phantom import people
+from thermo_pacs.phantom.canvas import Canvas
+from thermo_pacs.phantom.clinic import phantom
+from thermo_pacs.phantom.simulator import tops_scene
+from thermo_pacs.phantom.soles import without_forefoot, without_toes
+from thermo_pacs.training.evaluation.figures import dice
+
+
+def seen(celsius, calibration=Calibration.MEASURED, laterality=None, **options):
+    return examine(Thermogram(np.ascontiguousarray(celsius, np.float32), calibration, laterality), shipped(), **options)
+
+
+def assert_found(examination, truth, least=0.96):
+    assert set(examination.segmentation.soles) == set(truth), examination.findings.reason
+    for side, mask in truth.items():
+        assert dice(examination.segmentation.soles[side].region.full(mask.shape), mask) > least
+
+
+def assert_refused(examination, refusal):
+    assert (examination.findings.status, examination.findings.reason) == ("refused", str(refusal.error()))
+    assert not examination.segmentation.soles
+    assert examination.findings.feet == {Side.RIGHT: None, Side.LEFT: None}
+
+
+@pytest.mark.parametrize("turns", range(4))
+@pytest.mark.parametrize(
+    "layout",
+    [{}, {"splay": 45, "gap": 0.25}, {"gap": 0.18}, {"sides": [Side.LEFT]}, {"sides": [Side.RIGHT]}, {"offset_c": -7}],
+    ids=["plain", "splayed", "touching", "left alone", "right alone", "cold"],
+)
+def test_each_foot_gets_its_side_in_every_quarter_turn(layout, turns):
+    scene = pair(**layout, room_c=17)
+    truth = {side: np.rot90(mask, turns) for side, mask in scene.soles.items()}
+    assert_found(seen(np.rot90(scene.celsius, turns)), truth)
+
+
+@pytest.mark.parametrize(("shape", "least"), [((60, 80), 0.92), ((121, 161), 0.95), ((1024, 1280), 0.97)])
+def test_small_and_large_frames(shape, least):
+    scene = phantom(shape=shape)
+    examination = seen(scene.celsius)
+    assert_found(examination, scene.soles, least)
+    assert examination.findings.asymmetry.flag is False
+
+
+def test_a_mirrored_camera_gives_the_same_findings_once_it_is_declared():
+    scene = phantom(hot_spot=Side.LEFT)
+    examination = seen(scene.celsius[:, ::-1], mirrored=True)
+    assert_found(examination, {side: mask[:, ::-1] for side, mask in scene.soles.items()})
+    assert [(spot.side, spot.site) for spot in examination.findings.asymmetry.hot_spots] == [(Side.LEFT, Site.MTH1)]
+
+
+def test_a_lone_foot_must_agree_with_the_stated_laterality():
+    scene = phantom(sides=[Side.LEFT])
+    agreeing = seen(scene.celsius, laterality=Side.LEFT)
+    assert_found(agreeing, scene.soles)
+    assert agreeing.findings.notes == ("Only the left foot was found in the frame.",)
+    assert_refused(seen(scene.celsius, laterality=Side.RIGHT), Refusal.SIDE_CONTRADICTED)
+
+
+def test_crossed_legs_are_refused():
+    assert_refused(seen(pair(gap=-0.42).celsius), Refusal.SIDE_UNSURE)
+
+
+def test_two_left_feet_are_no_pair():
+    foot = pair(sides=[Side.LEFT]).celsius[:, 240:400]
+    assert seen(np.hstack([foot, foot])).findings.status == "refused"
+
+
+@pytest.mark.parametrize(
+    ("surgery", "absent"),
+    [
+        (lambda sole: without_forefoot(sole, 0.6), {Site.HALLUX, Site.MTH1, Site.MTH3, Site.MTH5}),
+        (lambda sole: without_toes(sole, -1, 0.42), {Site.HALLUX}),
+    ],
+)
+def test_an_amputated_foot_is_analysed(surgery, absent):
+    scene = pair(right=surgery)
+    examination = seen(scene.celsius)
+    assert_found(examination, scene.soles)
+    findings = examination.findings
+    assert {site for site, heat in findings.feet[Side.RIGHT].sites.items() if heat.mean_c is None} == absent
+    assert findings.asymmetry.flag is False
+    assert findings.classifications["foot_pattern"].score is None
+
+
+def test_feet_that_only_touch_the_edges_are_analysed():
+    scene = pair()
+    box = Region.of(scene.soles[Side.LEFT] | scene.soles[Side.RIGHT]).box
+    assert_found(seen(scene.celsius[box]), {side: mask[box] for side, mask in scene.soles.items()})
+
+
+@pytest.mark.parametrize("rows", [slice(85, None), slice(215)], ids=["toes", "heels"])
+def test_feet_cut_off_by_the_frame_are_refused(rows):
+    assert_refused(seen(pair().celsius[rows]), Refusal.CUT_OFF)
+
+
+def test_where_one_foot_is_cut_off_the_other_is_analysed():
+    scene = pair()
+    examination = seen(scene.celsius[:, :338])
+    assert_found(examination, {Side.RIGHT: scene.soles[Side.RIGHT][:, :338]})
+    assert examination.findings.notes == ("The left foot is cut off by the frame and was not analysed.",)
+
+
+def test_a_cut_out_keeps_its_own_outline():
+    scene = pair(sides=[Side.RIGHT], soft=0)
+    sole = Region.of(scene.soles[Side.RIGHT])
+    assert_found(seen(np.where(sole.mask, scene.celsius[sole.box], np.nan)), {Side.RIGHT: sole.mask}, least=0.999)
+
+
+@pytest.mark.parametrize("convert", [lambda c: c * 1.8 + 32, lambda c: c + 273.15, lambda c: c - 20, lambda c: c + 17])
+def test_temperatures_that_no_skin_has_are_refused(convert):
+    assert_refused(seen(convert(phantom().celsius)), Refusal.NOT_SKIN)
+
+
+def hands():
+    canvas = Canvas(np.random.default_rng(0), (240, 320), 21, 150)
+    for x in (90, 230):
+        people.hand(canvas, np.array([x, 200]), 160, 0, 32)
+    return canvas.celsius
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        lambda: np.full((240, 320), 25),
+        lambda: np.full((240, 320), np.nan),
+        lambda: np.ones((1, 1)),
+        lambda: np.random.default_rng(0).normal(28, 2, (240, 320)),
+        lambda: phantom(sides=(), forehead=True).celsius,
+        hands,
+    ],
+    ids=["blank", "no readings", "one pixel", "noise", "face", "hands"],
+)
+def test_frames_without_feet_are_refused(frame):
+    assert_refused(seen(frame()), Refusal.NO_FEET)
+
+
+def test_the_top_of_the_feet_is_refused():
+    reasons = [seen(tops_scene(np.random.default_rng(seed), []).celsius).findings.reason for seed in range(20)]
+    assert None not in reasons
+    assert reasons.count(str(Refusal.TOP.error())) >= 18
+
+
+def test_the_patients_forehead_corrects_the_soles():
+    scene = phantom(forehead=True)
+    findings = seen(scene.celsius).findings
+    assert findings.forehead_c == pytest.approx(np.sort(scene.celsius[scene.forehead])[-20:].mean(), abs=0.3)
+    left = findings.feet[Side.LEFT]
+    assert left.corrected_c == pytest.approx(findings.forehead_c - left.mean_c)
+
+
+def test_a_bystanders_forehead_is_not_the_patients():
+    celsius = phantom().celsius
+    celsius[:140, 520:] = phantom(forehead=True).celsius[10:150, 260:380]
+    examination = seen(celsius)
+    assert (examination.findings.status, examination.segmentation.forehead) == ("analysed", None)
+    assert examination.findings.feet[Side.LEFT].corrected_c is None
+
+
+def test_an_uncalibrated_picture_gets_masks_only():
+    scene = phantom(hot_spot=Side.LEFT)
+    examination = seen((scene.celsius - 20) * 20, Calibration.NONE)
+    assert_found(examination, scene.soles)
+    findings = examination.findings
+    assert (findings.calibrated, findings.feet[Side.LEFT].mean_c, findings.asymmetry.flag) == (False, None, None)
+    assert findings.classifications["foot_pattern"].score is None

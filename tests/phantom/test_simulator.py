@@ -1,0 +1,45 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.support import inaoe
+from thermo_pacs.model.anatomy import Side
+from thermo_pacs.phantom.clinic import phantom
+from thermo_pacs.phantom.simulator import footless_scene, soles_scene, tops_scene
+from thermo_pacs.phantom.soles import shipped_mean_sole
+from thermo_pacs.training.mean_sole import mean_sole
+
+seeds = st.integers(0, 2**32)
+
+
+@given(seeds)
+def test_a_scene_is_repeatable_and_has_the_right_foot_on_the_left(seed):
+    scene, again = (soles_scene(np.random.default_rng(seed), []) for _ in range(2))
+    assert np.array_equal(scene.celsius, again.celsius)
+    assert np.isfinite(scene.celsius).all()
+    right, left = (scene.soles[side] for side in Side)
+    assert not (right & left).any()
+    assert np.nonzero(right)[1].mean() < np.nonzero(left)[1].mean()
+
+
+@given(seeds)
+def test_scenes_to_refuse_hold_no_soles(seed):
+    rng = np.random.default_rng(seed)
+    tops, footless = tops_scene(rng, []), footless_scene(rng)
+    assert tops.tops
+    assert not tops.soles
+    assert not footless.soles
+    assert np.isfinite(tops.celsius).all()
+    assert np.isfinite(footless.celsius).all()
+
+
+def test_the_phantom_has_its_hot_spot_on_the_stated_foot():
+    plain, spotted = phantom(3), phantom(3, hot_spot=Side.LEFT)
+    rise = spotted.celsius - plain.celsius
+    assert rise[plain.soles[Side.LEFT]].max() > 3
+    assert rise[plain.soles[Side.RIGHT]].max() < 0.01
+
+
+def test_the_shipped_mean_sole_is_the_one_that_inaoe_gives():
+    # A mode's sign is arbitrary.
+    assert np.allclose(np.abs(mean_sole(inaoe.subjects())), np.abs(shipped_mean_sole()), atol=0.02)

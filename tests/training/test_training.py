@@ -1,0 +1,102 @@
+import numpy as np
+import pytest
+import torch
+from typer.testing import CliRunner
+
+from tests.support import inaoe
+from tests.support.needs import data
+from thermo_pacs.bundles.bundle import load
+from thermo_pacs.bundles.channels import Channel
+from thermo_pacs.cli.main import app
+from thermo_pacs.model.errors import InputError
+from thermo_pacs.training.classifier import fit_classifier, training_patterns
+from thermo_pacs.training.evaluation.classification import auc
+from thermo_pacs.training.inaoe import read_subjects
+from thermo_pacs.training.loop import Schedule, fit
+from thermo_pacs.training.scene_views import INDEX, SceneViews
+from thermo_pacs.training.segmenter import train_segmenter
+
+
+@pytest.mark.parametrize(("network", "kind"), [("sole_segmenter", "segmenter"), ("foot_pattern", "classifier")])
+def test_train_writes_a_bundle_that_the_service_loads(network, kind, tmp_path):
+    places = ["--data", data(), "-o", tmp_path / "ours", "--runs", tmp_path]
+    arguments = ["train", "--network", network, "--steps", "1", "--no-pretrained", "--no-figures", *map(str, places)]
+    assert CliRunner().invoke(app, arguments, catch_exceptions=False).exit_code == 0
+    bundle = load(tmp_path / "ours")
+    assert bundle.kind == kind
+    assert bundle.version in (tmp_path / "ours/docs/README.md").read_text()
+
+
+def test_the_segmenter_learns(tmp_path):
+    network = train_segmenter([], 16, 0, tmp_path / "checkpoint.pt", pretrained=False)
+    images, labels = SceneViews([], (99,), pool=16).batch(16)
+    with torch.no_grad():
+        sole = network.train()(torch.from_numpy(images))[:, :2].sum(1).numpy()
+    truth = labels[:, :2].max(axis=1) > 127
+    assert sole[truth].mean() > sole[~truth].mean() + 0.15
+
+
+def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path):
+    def run(checkpoint, stop=None):
+        torch.manual_seed(0)
+        network = torch.nn.Linear(1, 1)
+
+        def batches(first):
+            starts.append(first)
+            return ((torch.tensor([step % 5.0]),) for step in range(first, stop or 250))
+
+        fit(
+            network,
+            batches,
+            lambda batch: (network(batch[0]) - 3 * batch[0]).square().sum(),
+            Schedule(250, 0.1),
+            checkpoint,
+        )
+        return network.weight.item()
+
+    starts = []
+    straight = run(tmp_path / "straight.pt")
+    run(tmp_path / "broken.pt", stop=130)
+    assert run(tmp_path / "broken.pt") == straight == pytest.approx(3, abs=0.05)
+    assert starts == [0, 0, 100]
+
+
+def test_mirrored_samples_keep_the_right_foot_on_the_left_of_the_toes():
+    _, labels = SceneViews([], (0,), pool=40).batch(120)
+    checked = 0
+    for label in labels:
+        right, left = (np.argwhere(label[INDEX[side]] > 250) for side in (Channel.RIGHT, Channel.LEFT))
+        if min(len(right), len(left)) > 0.8 * max(len(right), len(left), 300):
+            points = np.vstack([right, left])
+            along = label[INDEX[Channel.ALONG]][tuple(points.T)].astype(float)
+            (down, across), apart = points.T @ (along - along.mean()), left.mean(axis=0) - right.mean(axis=0)
+            assert across * apart[0] - down * apart[1] > 0
+            checked += 1
+    assert checked > 10
+
+
+def test_the_classifier_learns_the_groups_and_not_shuffled_labels():
+    subjects = inaoe.subjects()
+    patterns, labels = training_patterns(subjects, 0), np.array([subject.diabetic for subject in subjects])
+
+    def held_out_auc(labels):
+        scores = np.zeros(len(labels))
+        for fold in range(3):
+            held = np.arange(len(labels)) % 3 == fold
+            network, _ = fit_classifier(patterns[~held], labels[~held], 0)
+            scores[held] = network(torch.from_numpy(patterns[held, 0]))[:, 0].detach()
+        return auc(scores[None], labels)
+
+    assert held_out_auc(labels) > 0.92
+    assert held_out_auc(np.random.default_rng(0).permutation(labels)) < 0.65
+
+
+def test_an_abstention_counts_as_a_coin_toss():
+    labels = np.array([True, True, False, False])
+    assert auc(np.array([[0.9, 0.8, 0.1, 0.2]]), labels) == 1
+    assert auc(np.array([[0.9, np.nan, 0.1, 0.2]]), labels) == 0.75
+
+
+def test_a_folder_without_inaoe_is_named(tmp_path):
+    with pytest.raises(InputError, match=r"inaoe\.zip is not the zip file"):
+        read_subjects(tmp_path / "inaoe.zip")
