@@ -30,13 +30,20 @@ _REJECTED_FOR_GOOD = 1
 class PeerError(ThermoPacsError):
     """A peer did not confirm what we sent. As it stands, the failure may pass and nothing arrived."""
 
+    may_have_arrived = False
+    retry_after_s = 0.0
+
     def __init__(self, cause: str, detail: str = "") -> None:
         super().__init__(f"{cause}: {detail}" if detail else cause)
         self.cause = cause  # fit for a log, unlike `detail`: the peer's own words may name the patient
 
 
+class UnreachableError(PeerError):
+    """The peer takes nothing at all for now."""
+
+
 class NoAnswerError(PeerError):
-    """The peer may or may not have kept what we sent."""
+    may_have_arrived = True
 
 
 class RefusedError(PeerError):
@@ -80,9 +87,11 @@ def connect(host: str, port: int, tls: ssl.SSLContext | None, timeout_s: float) 
         link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         return tls.wrap_socket(link, server_hostname=host) if tls else link
     except ssl.SSLError as error:
-        raise PeerError(f"TLS with {host}:{port} failed ({error}); check the certificates") from None
+        raise UnreachableError(f"TLS with {host}:{port} failed ({error}); check the certificates") from None
     except OSError as error:
-        raise PeerError(f"Cannot connect to {host}:{port} ({error.strerror or error}); check host and port") from None
+        raise UnreachableError(
+            f"Cannot connect to {host}:{port} ({error.strerror or error}); check host and port"
+        ) from None
 
 
 class _ConnectedSocket(PromptSocket):
@@ -130,13 +139,13 @@ def associate(peer: Peer, contexts: Sequence[PresentationContext]) -> Iterator[A
             link.getpeername()[0], peer.port, list(contexts), peer.ae_title, MAX_PDU_BYTES
         )
         if association.is_rejected and (answer := association.acceptor.primitive):
-            failure = RefusedError if answer.result == _REJECTED_FOR_GOOD else PeerError
+            failure = RefusedError if answer.result == _REJECTED_FOR_GOOD else UnreachableError
             raise failure(
                 f"{peer.ae_title} rejected the association ({answer.reason_str}); "
                 f"check its AE title, and that it knows {peer.calling_ae}"
             )
         if not association.is_established and not association.rejected_contexts:
-            raise PeerError(
+            raise UnreachableError(
                 f"{peer.host}:{peer.port} did not answer the association request; "
                 "check that it is a DICOM port, and whether it needs TLS or a client certificate"
             )

@@ -1,0 +1,123 @@
+"""The service's TOML file."""
+
+import difflib
+import re
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, get_args
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
+
+from pydantic import BaseModel, Field, NonNegativeFloat, PositiveFloat, SecretStr, ValidationError, model_validator
+from pydantic_core import ErrorDetails
+
+from thermo_pacs.model.errors import ThermoPacsError
+from thermo_pacs.model.findings import Limits
+from thermo_pacs.service.config.destinations import Destination
+from thermo_pacs.service.config.listeners import Http, Listener
+from thermo_pacs.service.config.routes import Bundles, Route
+from thermo_pacs.service.config.values import LocalPath, Section
+
+
+class ConfigError(ThermoPacsError):
+    """A config that cannot be read, or that would be unsafe."""
+
+
+class Worker(Section):
+    processes: int = Field(default=2, ge=1, le=64, description="How many images a node analyses at once.")
+    timeout_s: PositiveFloat = Field(default=30, description="How long one analysis may take.")
+    takeover_s: float = Field(default=30, ge=1, description="How long a node is silent before others take its work.")
+
+
+class Retention(Section):
+    days: NonNegativeFloat = Field(default=90, description="How long to keep images that an archive holds too.")
+    skipped_days: NonNegativeFloat | None = Field(
+        default=None, description="How long to keep skipped images that no archive holds; by default for ever."
+    )
+
+
+class Config(Section):
+    data_dir: LocalPath
+    database_url: SecretStr | None = Field(default=None, description="PostgreSQL; by default SQLite in `data_dir`.")
+    role: Literal["all", "listener", "worker"] = "all"
+    timezone: ZoneInfo | None = Field(default=None, description="Of images that name none; by default this machine's.")
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    bundles: Bundles | None = Field(default=None, description="Shipped names, or folders; by default all shipped.")
+    thresholds: Limits = Limits()
+    listener: Listener = Listener()
+    http: Http | None = None
+    worker: Worker = Worker()
+    retention: Retention = Retention()
+    destinations: dict[Annotated[str, Field(pattern=r"^[\w.-]{1,64}$")], Destination] = Field(default={})
+    routes: tuple[Route, ...] = ()
+
+    @classmethod
+    def may_be_written(cls, key: str, value: object) -> bool:
+        return not urlsplit(str(value)).password and "password=" not in str(value)
+
+    @model_validator(mode="after")
+    def _fits_together(self) -> Self:
+        if self.database_url and not re.match(r"postgres(ql)?(\+psycopg)?://", self.database_url.get_secret_value()):
+            raise ValueError("database_url must start with postgresql://; leave it out to use SQLite")
+        for number, route in enumerate(self.routes, 1):
+            if unknown := set(route.destinations or ()) - self.destinations.keys():
+                raise ValueError(f"routes.{number}.destinations: there is no destination {', '.join(sorted(unknown))}")
+        return self
+
+    def destinations_of(self, route: Route) -> dict[str, Destination]:
+        chosen = self.destinations if route.destinations is None else route.destinations
+        return {name: self.destinations[name] for name in chosen}
+
+
+def load(path: Path) -> Config:
+    try:
+        given = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return Config.model_validate(given, context={"folder": path.resolve().parent})
+    except OSError as error:
+        raise ConfigError(f"Cannot read {error.filename}: {error.strerror}.") from None
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise ConfigError(f"{path} is not valid TOML: {error}") from None
+    except ValidationError as error:
+        problems = (_explain(problem, given) for problem in error.errors())
+        raise ConfigError("\n  ".join([f"{path} is not a valid config:", *problems])) from None
+
+
+def _explain(problem: ErrorDetails, given: dict[str, Any]) -> str:
+    keys = list(_written_keys(problem["loc"], given))
+    message = problem["msg"].removeprefix("Value error, ")
+    match problem["type"]:
+        case "extra_forbidden":
+            close = difflib.get_close_matches(keys[-1], set(_known_keys(Config)) - {keys[-1]}, 1)
+            message = f"unknown key; did you mean {close[0]}?" if close else "unknown key"
+        case "missing":
+            secret = f"{keys[-1]}_env" in set(_known_keys(Config))
+            message = f"missing; set {keys[-1]}_env or {keys[-1]}_file" if secret else "missing"
+        case "union_tag_not_found":
+            keys, message = [*keys, "type"], "missing"
+        case "union_tag_invalid":
+            keys, message = [*keys, "type"], f"must be one of {problem['ctx']['expected_tags']}"
+        case "tuple_type" if keys == ["routes"]:
+            message = "write each route as [[routes]]"
+    return f"{'.'.join(keys)}: {message}" if keys else message
+
+
+def _written_keys(location: tuple[int | str, ...], table: Any) -> Iterator[str]:
+    """The place as the file spells it: pydantic adds a table's `type`, and counts from 0."""
+    tag = None
+    for key in location:
+        if key != tag:
+            yield str(key + 1) if isinstance(key, int) else key
+            table = table[int(key)] if isinstance(table, list) else table.get(key) if isinstance(table, dict) else None
+        tag = table.get("type") if key != tag and isinstance(table, dict) else None
+
+
+def _known_keys(annotation: Any) -> Iterator[str]:
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        secrets = annotation.secrets() if issubclass(annotation, Section) else []
+        yield from (f"{key}_{source}" for key in secrets for source in ("env", "file"))
+        for key, field in annotation.model_fields.items():
+            yield key
+            yield from _known_keys(field.annotation)
+    for part in get_args(annotation):
+        yield from _known_keys(part)

@@ -1,0 +1,201 @@
+"""Takes in one instance, however it came. When `accept` returns, the instance and its job are on disk."""
+
+import hashlib
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import StrEnum
+
+import sqlalchemy as sa
+from pydicom import Dataset
+from pydicom.uid import KeyObjectSelectionDocumentStorage
+
+from thermo_pacs.cameras.limits import decoding
+from thermo_pacs.dicom.identity import is_ours
+from thermo_pacs.dicom.read import read_bytes, read_exam
+from thermo_pacs.dicom.read_exam import text
+from thermo_pacs.model.errors import InputError
+from thermo_pacs.service import actions, logs, metrics
+from thermo_pacs.service.routing import NotRoutedError, choose_route
+from thermo_pacs.service.store import audit, exams, files, jobs, tables
+from thermo_pacs.service.store.database import Store, StoreError, storable
+from thermo_pacs.service.store.tables import Record, Stage
+
+CONFLICT = "Job {} has the same SOP Instance UID and other content. To file this one instead, withdraw that and retry."
+_TRAILING_PADDING = 0xFFFCFFFC
+
+
+@dataclass(frozen=True)
+class Origin:
+    calling_ae: str
+    called_ae: str
+    address: str
+    user: str = ""  # where a person sent it
+
+    def __str__(self) -> str:
+        return f"{self.user or self.calling_ae} at {self.address}"
+
+
+class Outcome(StrEnum):
+    QUEUED = "queued"
+    SKIPPED = "skipped"
+    HELD = "held"
+    WITHDRAWN = "withdrawn"
+    DUPLICATE = "duplicate"
+    OWN_RESULT = "own_result"
+    REJECTION_NOTE = "rejection_note"
+
+
+@dataclass(frozen=True)
+class Receipt:
+    outcome: Outcome
+    job_id: int | None
+    instance_uid: str
+    sop_class_uid: str
+
+
+def accept(store: Store, content: bytes, origin: Origin, study_uid: str | None = None) -> Receipt:
+    """`content` is a DICOM file, of `study_uid` if that is given. Raises InputError or StoreError."""
+    started = time.perf_counter()
+    try:
+        receipt = _accept(store, content, origin, study_uid)
+    except InputError as error:
+        refuse(store, origin, str(error))
+        raise
+    except StoreError as error:
+        metrics.RECEIVED.labels("not_stored").inc()
+        logs.warning("not stored", sender=str(origin), reason=str(error))
+        raise
+    if receipt.outcome is Outcome.QUEUED:
+        store.wake_workers()
+    seconds = time.perf_counter() - started
+    metrics.RECEIVED.labels(receipt.outcome).inc()
+    metrics.STEPS.labels("intake").observe(seconds)
+    logs.info("received", job=receipt.job_id, outcome=receipt.outcome, sender=str(origin), seconds=round(seconds, 4))
+    return receipt
+
+
+def refuse(store: Store, origin: Origin, reason: str) -> None:
+    """Notes an instance that its sender must keep."""
+    metrics.RECEIVED.labels("refused").inc()
+    logs.warning("refused", sender=str(origin), reason=logs.unquoted(reason))
+    with suppress(StoreError), store.writing() as db:
+        audit.record(db, str(origin), "refused", detail=reason)
+
+
+def _accept(store: Store, content: bytes, origin: Origin, study_uid: str | None) -> Receipt:
+    dataset = read_bytes(content)
+    with decoding("The DICOM header"):
+        uids = text(dataset, "SOPInstanceUID"), text(dataset, "SOPClassUID")
+        if not all(uids):
+            raise InputError("The data set has no SOPInstanceUID or no SOPClassUID.")
+        if study_uid and study_uid != text(dataset, "StudyInstanceUID"):
+            raise InputError("The instance belongs to another study than the request names.")
+        own, rejected, digest = is_ours(dataset), _rejected_by(dataset), _digest(dataset)
+        try:
+            route, skipped = choose_route(store.config, dataset, origin.calling_ae, origin.called_ae).name, None
+            read_exam(dataset)
+        except NotRoutedError as error:
+            route, skipped = None, str(error)
+    store.check_room()
+    with store.writing() as db:
+        if own:
+            outcome, job_id = Outcome.OWN_RESULT, None
+        elif rejected:
+            outcome, job_id = Outcome.REJECTION_NOTE, None
+            actions.take_back(store, db, rejected, str(origin))
+        else:
+            outcome, job_id = _file(store, db, _Arrival(content, dataset, digest, origin, route, skipped))
+        audit.record(db, str(origin), "received", job_id, f"{outcome}: {uids[0]}")
+    return Receipt(outcome, job_id, *uids)
+
+
+def _rejected_by(dataset: Dataset) -> list[str]:
+    if dataset.SOPClassUID != KeyObjectSelectionDocumentStorage:
+        return []
+    from thermo_pacs.dicom.rejection import rejected_uids  # highdicom is large, and the listener seldom needs it
+
+    return rejected_uids(dataset)
+
+
+def _digest(dataset: Dataset) -> str:
+    """Of the content, leaving out what an archive changes in passing: the encoding and private elements."""
+    digest = hashlib.sha256()
+
+    def add(item: Dataset) -> None:
+        for element in item:
+            if element.is_private or element.tag.element == 0 or element.tag == _TRAILING_PADDING:
+                continue
+            nested = element.VR == "SQ"
+            value = b"" if nested or element.is_empty else element.value
+            value = value if isinstance(value, bytes) else str(value).encode(errors="replace")
+            digest.update(b"%d %d " % (element.tag, len(element.value if nested else value)))
+            digest.update(value)
+            for child in element.value if nested else ():
+                add(child)
+
+    add(dataset)
+    return digest.hexdigest()
+
+
+@dataclass(frozen=True)
+class _Arrival:
+    content: bytes
+    dataset: Dataset
+    digest: str
+    origin: Origin
+    route: str | None
+    skipped: str | None  # why it has no route
+
+
+def _file(store: Store, db: sa.Connection, arrival: _Arrival) -> tuple[Outcome, int]:
+    uid, origin = storable(text(arrival.dataset, "SOPInstanceUID")), arrival.origin
+    namesakes = jobs.with_uid(db, uid)
+    if same := next((job for job in namesakes if job.digest == arrival.digest), None):
+        return _again(store, db, jobs.take(db, same.id), arrival), same.id
+    if arrival.skipped:
+        stage, reason = Stage.SKIPPED, arrival.skipped
+    elif namesakes:
+        stage, reason = Stage.HELD, CONFLICT.format(namesakes[0].id)
+    elif db.execute(_REJECTED, {"uid": uid}).first():
+        stage, reason = Stage.WITHDRAWN, "A rejection note for it came first."
+    else:
+        stage, reason = Stage.QUEUED, None
+    now = time.time()
+    job = {
+        "instance_uid": uid,
+        "digest": arrival.digest,
+        "study_uid": storable(text(arrival.dataset, "StudyInstanceUID")),
+        "calling_ae": origin.calling_ae,
+        "called_ae": origin.called_ae,
+        "address": origin.address,
+        "received": now,
+        "updated": now,
+        "route": arrival.route,
+        "stage": stage,
+        "status": stage,
+        "reason": reason,
+    }
+    job_id: int = db.execute(_INSERT, job).scalar_one()
+    files.put(db, job_id, 0, {files.SOURCE: arrival.content})
+    if stage is Stage.QUEUED:
+        store.enqueue(db, job_id, 0)
+    return Outcome(stage), job_id
+
+
+def _again(store: Store, db: sa.Connection, job: Record, arrival: _Arrival) -> Outcome:
+    """A repeat starts nothing, unless its job was waiting for the image, or for a route that now takes it."""
+    if job.purged:
+        files.replace(db, job.id, 0, files.SOURCE, arrival.content)
+        jobs.advance(db, job.id, job.stage, purged=False)
+    if job.stage == Stage.SKIPPED and arrival.route and not jobs.rival_of(db, job):
+        origin = arrival.origin
+        jobs.advance(db, job.id, job.stage, calling_ae=origin.calling_ae, called_ae=origin.called_ae)
+    elif job.reason != exams.AWAITS_SOURCE:
+        return Outcome.DUPLICATE
+    jobs.enqueue(store, db, job)
+    return Outcome.QUEUED
+
+
+_INSERT = tables.jobs.insert().returning(tables.jobs.c.id)
+_REJECTED = tables.rejections.select().filter_by(instance_uid=sa.bindparam("uid"))

@@ -1,0 +1,97 @@
+"""The calls that run in a worker process. They import their libraries there, which keeps the service itself small."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import tzinfo
+from io import BytesIO
+from pathlib import Path
+from time import perf_counter
+from typing import TYPE_CHECKING
+
+from thermo_pacs.cameras.limits import check_bytes
+from thermo_pacs.cameras.options import ReadOptions
+from thermo_pacs.model.errors import BundleError
+from thermo_pacs.model.exam import Exam
+from thermo_pacs.model.findings import Findings, Limits
+from thermo_pacs.service.config import Config
+from thermo_pacs.service.config.routes import Route
+
+if TYPE_CHECKING:
+    from thermo_pacs.pipeline import Options
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`pipeline.Options`, with its bundles by name."""
+
+    bundles: tuple[str | Path, ...] | None
+    limits: Limits
+    mirrored: bool
+    timezone: tzinfo | None
+    reading: ReadOptions
+
+    @classmethod
+    def of(cls, config: Config, route: Route) -> "Settings":
+        bundles, limits = route.bundles or config.bundles, route.thresholds or config.thresholds
+        return cls(bundles, limits, route.mirrored, config.timezone, route.reading)
+
+    @classmethod
+    def of_every_route(cls, config: Config) -> list["Settings"]:
+        return [cls.of(config, route) for route in config.routes or (Route(),)]
+
+    def options(self) -> "Options":
+        from thermo_pacs.bundles.bundle import load, shipped
+        from thermo_pacs.pipeline import Options
+
+        bundles = tuple(map(load, self.bundles)) if self.bundles else shipped()
+        if sum(bundle.kind == "segmenter" for bundle in bundles) != 1:
+            raise BundleError("A list of bundles needs exactly one segmenter, such as sole_segmenter.")
+        return Options(bundles, self.limits, self.mirrored, self.timezone, self.reading)
+
+
+@dataclass(frozen=True)
+class Analysis:
+    findings: Findings
+    files: dict[str, bytes]
+    seconds: dict[str, float]
+
+
+def warm_up(every_route: Sequence[Settings]) -> None:
+    from thermo_pacs import pipeline
+
+    for options in {settings.bundles: settings.options() for settings in every_route}.values():
+        pipeline.warm_up(options)
+
+
+def analyse(source: bytes, settings: Settings, earlier: Sequence[tuple[Exam, Findings]], revision: int) -> Analysis:
+    from thermo_pacs.dicom.read import read_bytes
+    from thermo_pacs.pipeline import process
+
+    started = perf_counter()
+    results = process(read_bytes(source), settings.options(), earlier, revision)
+    examined = perf_counter()
+    files = results.files()
+    return Analysis(results.findings, files, {"examine": examined - started, "results": perf_counter() - examined})
+
+
+def rejection_note(instances: Sequence[bytes], superseded: bool) -> bytes:
+    from thermo_pacs.dicom import rejection
+    from thermo_pacs.dicom.filing import encode
+    from thermo_pacs.dicom.read import read_bytes
+
+    title = rejection.QUALITY if superseded else rejection.PATIENT_SAFETY
+    return encode(rejection.rejection_note(map(read_bytes, instances), title))
+
+
+def uncompressed(source: bytes) -> bytes:
+    """The same instance, for an archive that does not take its compression."""
+    from thermo_pacs.dicom.limits import frame_count
+    from thermo_pacs.dicom.read import read_bytes
+    from thermo_pacs.dicom.read_pixels import stored_values
+
+    dataset = read_bytes(source)
+    # Our own reader goes first, since it checks that a frame is no larger than its header says.
+    check_bytes(stored_values(dataset, 0).nbytes * frame_count(dataset), "Once inflated, the file")
+    dataset.decompress(generate_instance_uid=False)
+    dataset.save_as(file := BytesIO())
+    return file.getvalue()

@@ -1,0 +1,78 @@
+"""Removes the images that are safe elsewhere. Measurements stay, and so does what a withdrawal needs."""
+
+import time
+from io import BytesIO
+
+import sqlalchemy as sa
+from pydicom import Dataset, FileMetaDataset
+from pydicom.uid import ExplicitVRLittleEndian
+from pydicom.valuerep import STR_VR
+
+from thermo_pacs.dicom.read import read_bytes
+from thermo_pacs.service import logs
+from thermo_pacs.service.config import Config
+from thermo_pacs.service.config.destinations import Archive, Kind
+from thermo_pacs.service.store import audit, files, jobs, tables
+from thermo_pacs.service.store.database import Store
+from thermo_pacs.service.store.tables import Progress, Stage, Status
+
+DAY_S = 24 * 3600
+_BATCH = 20
+_KEPT_WHOLE = (files.EXAM, "findings.json")
+
+
+def interval_s(config: Config) -> float:
+    return min(max(config.retention.days * DAY_S / 10, 1), 3600)
+
+
+def _expired(config: Config) -> sa.ColumnElement[bool]:
+    job, delivery, now = tables.jobs.c, tables.deliveries.c, time.time()
+    archives = {name: each for name, each in config.destinations.items() if isinstance(each, Archive) and each.archive}
+    in_archive = sa.exists().where(
+        delivery.job_id == job.id,
+        delivery.kind == Kind.SOURCE,
+        delivery.destination.in_(archives),
+        delivery.status.in_((Progress.SENT, Progress.PRESENT)),
+    )
+    from_archive = job.calling_ae.in_([title for archive in archives.values() for title in archive.own_titles])
+    old, skipped = job.updated < now - config.retention.days * DAY_S, job.status == Status.SKIPPED
+    expired = [sa.and_(job.status == Status.DONE, old, in_archive), sa.and_(skipped, old, from_archive)]
+    if config.retention.skipped_days is not None:
+        expired.append(sa.and_(skipped, job.updated < now - config.retention.skipped_days * DAY_S))
+    return sa.and_(job.purged == sa.false(), sa.or_(*expired))
+
+
+def purge(store: Store) -> bool:
+    """Purges a few jobs, and says whether there may be more."""
+    expired = sa.select(tables.jobs.c.id).where(_expired(store.config))
+    with store.reading() as db:
+        found = db.scalars(expired.limit(_BATCH)).all()
+    for job_id in found:
+        with store.writing() as db:
+            job = jobs.take(db, job_id)
+            if db.scalar(expired.filter_by(id=job_id)) is None:  # it was re-run meanwhile
+                continue
+            for file in db.execute(tables.files.select().filter_by(job_id=job_id)).all():
+                if file.name not in _KEPT_WHOLE:
+                    remains = None if job.stage == Stage.SKIPPED else _remains(file.name, file.content)
+                    files.replace(db, job_id, file.revision, file.name, remains)
+            jobs.advance(db, job_id, job.stage, purged=True)
+            audit.record(db, audit.SERVICE, "purged", job_id)
+        logs.info("purged", job=job_id)
+    return len(found) == _BATCH
+
+
+def _remains(name: str, content: bytes) -> bytes | None:
+    if name == "fhir.json":
+        from thermo_pacs.ehr.fhir import withdrawal
+
+        return withdrawal(content)  # the same resources, without the PDF
+    if not name.endswith(".dcm"):
+        return None
+    dataset = read_bytes(content)
+    # Text alone, and not the description of pixels that are no longer there.
+    header = Dataset({each.tag: each for each in dataset if each.VR in STR_VR and each.tag.group <= 0x0020})
+    header.file_meta = FileMetaDataset()
+    header.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
+    header.save_as(file := BytesIO(), enforce_file_format=True)
+    return file.getvalue()
