@@ -7,7 +7,7 @@ from tests.support import inaoe
 from tests.support.soles import measured, pair
 from thermo_pacs.bundles.bundle import load
 from thermo_pacs.bundles.channels import SCORE
-from thermo_pacs.bundles.classifying import blanked, evidence
+from thermo_pacs.bundles.classifying import evidence
 from thermo_pacs.model.anatomy import Side
 from thermo_pacs.phantom.canvas import smooth_noise
 from thermo_pacs.phantom.soles import SHAPE
@@ -56,10 +56,15 @@ def test_blanking_what_the_map_marks_moves_the_score_more_than_blanking_the_rest
     bundle, moves = load("foot_pattern"), []
     for subject in inaoe.subjects():
         image = pattern_of(*subject.in_a_room())
-        shares = evidence(bundle, image) * np.sign(bundle.run(image[None])[SCORE][0] - 0.5)
+        score = bundle.run(image[None])[SCORE][0]
+        shares = evidence(bundle, image) * np.sign(score - 0.5)
         marked = shares > np.median(shares)
-        scores = bundle.run(blanked(image, np.array([marked, ~marked, marked & False])))[SCORE]
-        moves.append(np.abs(scores[:2] - scores[2]))
+        rows, columns = (
+            np.arange(size) * count // size for size, count in zip(bundle.size, shares.shape[1:], strict=True)
+        )
+        blank = np.array([marked, ~marked])[..., rows[:, None], columns]
+        scores = bundle.run(np.where(blank, image.mean(axis=(1, 2), keepdims=True), image))[SCORE]
+        moves.append(np.abs(score - scores))
     of_marked, of_rest = np.transpose(moves)
-    assert of_marked.mean() > 2 * of_rest.mean()
-    assert np.mean(of_marked > of_rest) > 0.8
+    assert of_marked.mean() > 3 * of_rest.mean()
+    assert np.mean(of_marked > of_rest) > 0.95

@@ -43,9 +43,13 @@ def compare(
     def between(regions: Mapping[Side, Region | None]) -> float | None:
         means = {}
         for side, region in regions.items():
-            if region is None or np.isfinite(values := region.values(shared[side])).mean() < 0.25:
+            if region is None:
                 return None
-            means[side] = np.nanmean(values)
+            values = region.values(shared[side])
+            kept = values[np.isfinite(values)]
+            if len(kept) < len(values) / 4:
+                return None
+            means[side] = kept.mean()
         return rounded(means[Side.LEFT] - means[Side.RIGHT])
 
     sole_c = between({side: soles[side].region for side in Side})

@@ -26,10 +26,30 @@ def extend(image: Array, mask: Mask) -> Array:
 
 def components(mask: Mask, least_area: float = 1) -> list[Mask]:
     """The connected parts of at least the given area, largest first."""
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
-    areas = stats[1:, cv2.CC_STAT_AREA]
-    return [labels == index + 1 for index in np.argsort(-areas) if areas[index] >= least_area]
+    if not mask.any():
+        return []
+    _, labels = cv2.connectedComponents(mask.astype(np.uint8))
+    areas = np.bincount(np.asarray(labels, np.int32)[mask])[1:]
+    return [labels == int(index) + 1 for index in np.argsort(-areas) if areas[index] >= least_area]
 
 
 def distance_to(mask: Mask) -> Image:
     return np.asarray(cv2.distanceTransform((~mask).astype(np.uint8), cv2.DIST_L2, 5), np.float32)
+
+
+def points_of(mask: Mask) -> Array:
+    """The x and y of each true pixel."""
+    found = cv2.findNonZero(np.ascontiguousarray(mask).view(np.uint8))
+    return np.zeros((0, 2), np.int32) if found is None else found.reshape(-1, 2)
+
+
+def outline_of(mask: Mask) -> Array:
+    """The x and y of each pixel on the outer edge."""
+    contours, _ = cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    return np.vstack(contours).reshape(-1, 2)
+
+
+def percentiles(values: Array, *percents: float) -> list[float]:
+    """By nearest rank, which is several times quicker than NumPy's interpolation."""
+    ordered = np.sort(values, axis=None)
+    return [float(ordered[round(percent / 100 * (len(ordered) - 1))]) for percent in percents]

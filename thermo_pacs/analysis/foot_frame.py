@@ -1,8 +1,9 @@
 """Turns a sole upright along its own axis, and lays the regions over it."""
 
+import cv2
 import numpy as np
 
-from thermo_pacs.analysis.filters import blur, depth
+from thermo_pacs.analysis.filters import blur, depth, outline_of, points_of
 from thermo_pacs.model.anatomy import Angiosome, Side, Site
 from thermo_pacs.model.arrays import Array, Image, Mask
 from thermo_pacs.model.region import Region
@@ -31,7 +32,7 @@ SHORT = 0.85
 
 def long_axis(points: Array, roughly: Array) -> Array:
     """The direction of greatest spread that agrees with `roughly`, or `roughly` itself for a stubby shape."""
-    spreads, axes = np.linalg.eigh(np.cov(points.T))
+    spreads, axes = np.linalg.eigh(np.cov(np.ascontiguousarray(points.T)))
     axis = axes[:, 1] if spreads[1] > 1.6 * spreads[0] else roughly / np.linalg.norm(roughly)
     return np.asarray(axis if axis @ roughly >= 0 else -axis)
 
@@ -50,8 +51,9 @@ def lay_out(
     region: Region, side: Side, toes: Array, missing: Region | None = None, length: float | None = None
 ) -> Sole:
     """`toes` is roughly their direction. `missing` and `length` say what the foot was before an amputation."""
-    points = region.points() if missing is None else np.vstack([region.points(), missing.points()])
-    forward = long_axis(points, toes)
+    parts = [region] if missing is None else [region, missing]
+    forward = long_axis(np.vstack([points_of(part.mask) + np.array([part.left, part.top]) for part in parts]), toes)
+    points = np.vstack([outline_of(part.mask) + np.array([part.left, part.top]) for part in parts])
     lateral = towards_left_foot(forward) * (1 if side is Side.LEFT else -1)
     ahead, aside = points @ forward, points @ lateral
     heel = (ahead.min() - 0.5) * forward + (aside.min() - 0.5) * lateral
@@ -62,18 +64,19 @@ def lay_out(
     edges = _edges(ahead, aside)
 
     rows, columns = np.ogrid[region.box]
-    x, y = columns - heel[0], rows - heel[1]
-    along = ((x * forward[0] + y * forward[1]) / frame.length).astype(np.float32)
-    sideways = (x * lateral[0] + y * lateral[1]).astype(np.float32)
+    x, y = (columns - heel[0]).astype(np.float32), (rows - heel[1]).astype(np.float32)
+    along = x * (frame.forward[0] / frame.length) + y * (frame.forward[1] / frame.length)
+    sideways = x * frame.lateral[0] + y * frame.lateral[1]
     medial_edge, lateral_edge = edges_at(edges, along)
     across = ((sideways - medial_edge) / (lateral_edge - medial_edge)).astype(np.float32)
 
-    def part(mask: Mask) -> Region:
-        return Region.of(mask, region.top, region.left)
-
     front, medial = along > REAR, sideways < MEDIAL * frame.width
     quarters = zip(Angiosome, (front & medial, front & ~medial, ~front & medial, ~front & ~medial), strict=True)
-    angiosomes = {name: part(mask) for name, quarter in quarters if (mask := quarter & region.mask).any()}
+    angiosomes = {
+        name: Region.of(mask, region.top, region.left)
+        for name, quarter in quarters
+        if (mask := quarter & region.mask).any()
+    }
     inner, sites = interior(region, frame.length), {}
     radius = max(1.5, SITE_RADIUS * frame.length)
     for site, (site_along, site_across) in SITES.items():
@@ -84,9 +87,14 @@ def lay_out(
             if lean > MOST_VALGUS * frame.length:
                 continue
             offset += lean
-        disc = ((along - site_along) * frame.length) ** 2 + (sideways - offset) ** 2 < radius**2
-        if np.count_nonzero(disc & region.mask) > 0.5 * np.pi * radius**2 and (disc & inner).any():
-            sites[site] = part(disc & inner)
+        centre = site_along * frame.length * forward + offset * lateral
+        off_x, off_y = x[0] - centre[0], y[:, 0] - centre[1]
+        near = np.ix_(np.abs(off_y) < radius, np.abs(off_x) < radius)
+        disc = off_x[near[1]] ** 2 + off_y[near[0]] ** 2 < radius**2
+        if np.count_nonzero(disc & region.mask[near]) > 0.5 * np.pi * radius**2 and (disc & inner[near]).any():
+            sites[site] = Region.of(
+                disc & inner[near], region.top + int(near[0].min()), region.left + int(near[1].min())
+            )
     return Sole(region, frame, angiosomes, sites, along, across, edges, missing is not None or length is not None)
 
 
@@ -101,11 +109,13 @@ def lay_out_all(found: dict[Side, tuple[Region, Array, Region | None]]) -> dict[
 
 
 def edges_at(edges: Image, along: Array) -> tuple[Array, Array]:
-    steps = (np.arange(EDGE_STEPS) + 0.5) / EDGE_STEPS
-    return np.interp(along, steps, edges[:, 0]), np.interp(along, steps, edges[:, 1])
+    fine = np.asarray(cv2.resize(edges, (2, 20 * EDGE_STEPS)))
+    steps = (along * len(fine)).astype(np.intp)
+    return fine[:, 0].take(steps, mode="clip"), fine[:, 1].take(steps, mode="clip")
 
 
 def _edges(along: Array, sideways: Array) -> Image:
+    """From the points of an outline."""
     step = np.clip((along * EDGE_STEPS).astype(int), 0, EDGE_STEPS - 1)
     medial, lateral = np.full(EDGE_STEPS, np.inf), np.full(EDGE_STEPS, -np.inf)
     np.minimum.at(medial, step, sideways - 0.5)

@@ -1,16 +1,17 @@
 """Runs a classifier on a pair of soles, and finds out which parts drove its score."""
 
 from collections.abc import Mapping
+from functools import cache
 
 import cv2
 import numpy as np
 
-from thermo_pacs.analysis.filters import extend
+from thermo_pacs.analysis.filters import blur, extend
 from thermo_pacs.analysis.standard_sole import COLUMNS, MARGIN, ROWS, StandardSole, on_sole
 from thermo_pacs.bundles.bundle import Bundle
 from thermo_pacs.bundles.channels import SCORE, UNFAMILIAR
 from thermo_pacs.model.anatomy import Side
-from thermo_pacs.model.arrays import Array, Image
+from thermo_pacs.model.arrays import Image
 from thermo_pacs.model.examination import SoleMaps
 from thermo_pacs.model.findings import Classification
 from thermo_pacs.model.segmentation import Sole
@@ -65,16 +66,19 @@ def classify(
     return Classification(title=usage.title, score=round(score, 3), threshold=usage.threshold), maps
 
 
-def blanked(image: Image, blocks: Array) -> Image:
-    """The pattern once for each set of blocks, with those blocks at their sole's mean."""
-    rows, columns = (np.arange(size) * count // size for size, count in zip(image.shape[1:], BLOCKS, strict=True))
-    return np.where(blocks[..., rows[:, None], columns], image.mean(axis=(1, 2), keepdims=True), image)
-
-
 def evidence(bundle: Bundle, image: Image) -> Image:
-    """For each block of each sole, how far the score's log-odds fall when it is blanked."""
-    count = len(Side) * BLOCKS[0] * BLOCKS[1]
-    blocks = np.eye(count + 1, count, dtype=bool).reshape(-1, len(Side), *BLOCKS)
-    scores = np.clip(bundle.run(blanked(image, blocks))[SCORE], 1e-7, 1 - 1e-7)
+    """For each block of each sole, how far the score's log-odds fall when it is smoothed away.
+
+    Painting a block flat would add edges, and the score would answer to those."""
+    smooth = np.array([blur(sole, image.shape[1] / 16) for sole in image])
+    scores = np.clip(bundle.run(image + _feathered_blocks(bundle.size) * (smooth - image))[SCORE], 1e-7, 1 - 1e-7)
     odds = np.log(scores / (1 - scores))
     return np.asarray((odds[-1] - odds[:-1]).reshape(len(Side), *BLOCKS), np.float32)
+
+
+@cache
+def _feathered_blocks(size: tuple[int, int]) -> Image:
+    """A soft mask of the pair for each block, then an empty one."""
+    count = len(Side) * BLOCKS[0] * BLOCKS[1]
+    blocks = np.eye(count + 1, count, dtype=np.float32).reshape(-1, len(Side), *BLOCKS)
+    return np.array([[cv2.resize(sole, size[::-1]) for sole in pair] for pair in blocks], np.float32)

@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from thermo_pacs.analysis.asymmetry import Comparison, compare
+from thermo_pacs.analysis.filters import percentiles
 from thermo_pacs.analysis.indices import forehead_reference, measure_foot
 from thermo_pacs.analysis.standard_sole import standardised
 from thermo_pacs.bundles.bundle import Bundle
@@ -56,7 +55,7 @@ def measure(
 
     for sole in soles.values():
         values = sole.region.values(celsius)
-        low, high = np.percentile(values, (5, 99))
+        low, high = percentiles(values, 5, 99)
         if not (SKIN_MEAN_C[0] <= values.mean() <= SKIN_MEAN_C[1] and SKIN_C[0] <= low <= high <= SKIN_C[1]):
             raise Refusal.NOT_SKIN.error()
     forehead_c = forehead_reference(celsius, segmentation.forehead) if segmentation.forehead else None

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 
-from thermo_pacs.analysis.filters import components, distance_to, extend
+from thermo_pacs.analysis.filters import components, distance_to
 from thermo_pacs.analysis.foot_frame import long_axis
 from thermo_pacs.analysis.outline import snapped
 from thermo_pacs.bundles.bundle import Bundle
@@ -34,10 +35,9 @@ class Candidate:
     @classmethod
     def of(cls, sight: Sight, mask: Mask) -> "Candidate":
         lost = (sight[Channel.MISSING] > 0.5) & (sight.sole < 0.5)
-        near = cv2.dilate(mask.astype(np.uint8), np.ones((7, 7), np.uint8)) > 0
         missing = np.zeros_like(mask)
         for part in components(lost, 0.01 * np.count_nonzero(mask)):
-            missing |= part & (part & near).any()
+            missing |= part & (distance_to(part)[mask].min() < 4)
         own = sight.view.points(mask)[::3]
         centred = own - own.mean(axis=0)
         if Channel.ALONG in sight.maps:
@@ -45,23 +45,23 @@ class Candidate:
             roughly = centred.T @ (along - along.mean())
         else:  # a sole tapers towards the heel
             roughly = -centred.T @ (centred**2).sum(axis=1)
-        points = np.vstack([own, sight.view.points(missing)[::3]])
+        points = sight.view.points(mask | missing)[::3]
         return cls(sight, mask, missing, points, long_axis(points, roughly + 1e-9))
 
-    @property
+    @cached_property
     def centre(self) -> Array:
         return np.asarray(self.points.mean(axis=0))
 
-    @property
+    @cached_property
     def length(self) -> float:
         return float(np.ptp(self.points @ self.forward))
 
-    @property
+    @cached_property
     def leftness(self) -> float:
         """How much it is shaped like a left sole, from 0 to 1."""
         return float(self.sight[Channel.LEFT][self.mask].sum() / self.sight.sole[self.mask].sum())
 
-    @property
+    @cached_property
     def certainty(self) -> float:
         return float(self.sight.sole[self.mask].mean())
 
@@ -106,8 +106,9 @@ def candidates(survey: Sight) -> list[Candidate]:
         cores = [part for side in (left, ~left) for part in components(sole & side, least)[:1]]
     if not (cores := cores[:MOST_CANDIDATES]):
         return []
-    owner = extend(np.argmax(cores, axis=0), np.any(cores, axis=0))
-    masks = sorted((components(sole & (owner == index))[0] for index in range(len(cores))), key=np.sum, reverse=True)
+    distances = [distance_to(core) for core in cores]
+    nearest = np.minimum.reduce(distances)
+    masks = sorted((components(sole & (own == nearest))[0] for own in distances), key=np.sum, reverse=True)
     return [Candidate.of(survey, mask) for mask in masks if mask.sum() > max(0.15 * masks[0].sum(), least)]
 
 

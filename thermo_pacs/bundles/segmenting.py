@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from thermo_pacs.analysis.filters import components
+from thermo_pacs.analysis.filters import components, percentiles
 from thermo_pacs.analysis.foot_frame import lay_out_all, towards_left_foot
 from thermo_pacs.bundles.bundle import Bundle
 from thermo_pacs.bundles.channels import Channel
@@ -23,7 +23,7 @@ from thermo_pacs.model.thermogram import Calibration, Thermogram
 CLINIC_C = (10, 44)
 SHORTEST_FOOT = 20  # pixels
 LEAST_CERTAINTY = 0.85
-# A lone foot is sided by its shape. A pair is sided by its places, unless its shapes say that the legs are crossed.
+# A lone foot is sided by its shape. A pair is sided by its places, unless its shapes say otherwise, as with crossed legs.
 SURE_ALONE, LEAST_AGREEMENT = 0.9, 0.35
 MOST_TOP = 0.35
 
@@ -65,7 +65,7 @@ def prepared(thermogram: Thermogram, readable: Mask) -> Image:
     """The pixels, with something a little colder than any of them where there is no reading."""
     pixels = thermogram.pixels
     if not readable.all():
-        low, high = np.percentile(pixels[readable], (0, 99))
+        low, high = percentiles(pixels[readable], 0, 99)
         pixels = np.where(readable, pixels, np.float32(low - 0.5 * (high - low) - 1))
     if thermogram.calibration is not Calibration.NONE:
         clipped = np.clip(pixels, *CLINIC_C)
@@ -106,7 +106,8 @@ def _sided(feet: Sequence[Candidate]) -> dict[Side, Candidate]:
     if len(feet) > 2 or feet[0].forward @ feet[1].forward < -0.4:
         raise Refusal.CROWDED.error()
     right, left = sorted(feet, key=lambda foot: foot.centre @ towards_left_foot(feet[0].forward + feet[1].forward))
-    if (left.leftness + 1 - right.leftness) / 2 < LEAST_AGREEMENT:
+    agreement = (left.leftness, 1 - right.leftness)
+    if np.mean(agreement) < LEAST_AGREEMENT or min(agreement) < 1 - SURE_ALONE:
         raise Refusal.SIDE_UNSURE.error()
     return {Side.RIGHT: right, Side.LEFT: left}
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from thermo_pacs.analysis.filters import percentiles, points_of
 from thermo_pacs.model.arrays import Array, Image, Mask
 
 Size = tuple[int, int]  # rows, columns
@@ -57,7 +58,7 @@ class View:
 
     def points(self, mask: Mask) -> Array:
         """Where in the frame a mask's pixels are."""
-        return np.asarray(np.argwhere(mask)[:, ::-1] @ self.to_frame[:, :2].T + self.to_frame[:, 2])
+        return np.asarray(self.to_frame[:, :2] @ points_of(mask).T + self.to_frame[:, 2:]).T
 
     def box(self, shape: tuple[int, ...]) -> tuple[slice, slice]:
         """The part of a frame that the view can see."""
@@ -85,7 +86,7 @@ class View:
             to_part = to_part * shrink + (shrink - 1) / 2 * [0, 0, 1]
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         seen = cv2.warpAffine(part, to_part, self.size[::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE)
-        low, high = np.percentile(seen[::2, ::2], (0.3, 99.7))
+        low, high = percentiles(seen[::2, ::2], 0.3, 99.7)
         stretched = np.clip((seen - low) / max(high - low, 1e-6), 0, 1)
         return np.where(self.inside(pixels.shape), stretched, OUTSIDE).astype(np.float32)
 
