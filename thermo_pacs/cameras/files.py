@@ -36,6 +36,7 @@ def read_camera_file(path: str | Path, options: ReadOptions = DEFAULTS) -> Therm
 def read_camera_bytes(data: bytes, stem: str, options: ReadOptions) -> Thermogram:
     with decoding("The file"):
         thermogram = _read(data, options)
+    check_shape(*thermogram.pixels.shape)
     missing = np.isnan(thermogram.pixels)
     if missing.all():
         raise InputError("The image holds no reading.")
@@ -87,13 +88,13 @@ def _read_picture_file(data: bytes, options: ReadOptions) -> Thermogram:
         if chunks := [segment for _, segment in picture.applist if segment.startswith(b"FLIR\0")]:
             from thermo_pacs.cameras.flir import read_flir
 
-            return with_capture(read_flir(chunks, options), tags)
+            if radiometric := read_flir(chunks, options):
+                return with_capture(radiometric, tags)
         notes = ("The picture has been through lossy compression (JPEG), and holds no radiometric data that we read.",)
     upright = ImageOps.exif_transpose(picture)  # a mirrored orientation would swap the feet
-    thermogram = read_picture(
-        np.asarray(upright if upright.mode[0] in "IL" and upright.mode != "LA" else upright.convert("RGB")), options
-    )
-    if upright.has_transparency_data and upright.mode[0] != "I":
+    deep = upright.mode.startswith("I")  # 16-bit grey
+    thermogram = read_picture(np.asarray(upright if deep or upright.mode == "L" else upright.convert("RGB")), options)
+    if upright.has_transparency_data and not deep:
         hidden = np.asarray(upright.convert("RGBA").getchannel("A")) == 0
         thermogram = replace(thermogram, pixels=np.where(hidden, np.float32("nan"), thermogram.pixels))
     return with_capture(replace(thermogram, notes=notes + thermogram.notes), tags)

@@ -24,9 +24,11 @@ _RECORD_HEADER = 32
 _RANGE = 152  # where the camera record holds the highest and lowest kelvin that it vouches for
 
 
-def read_flir(chunks: list[bytes], options: ReadOptions) -> Thermogram:
-    """`chunks` are the JPEG's FLIR segments."""
+def read_flir(chunks: list[bytes], options: ReadOptions) -> Thermogram | None:
+    """`chunks` are the JPEG's FLIR segments. None if the camera saved a picture alone."""
     records = _records(chunks)
+    if len(records) < 2:
+        return None
     camera = records[_CAMERA]
     if _byte_order(camera) == ">":  # every field that we use has four bytes
         camera = np.frombuffer(camera, np.uint32, len(camera) // 4).byteswap().tobytes()
@@ -63,8 +65,6 @@ def _records(chunks: list[bytes]) -> dict[int, bytes]:
     for kind, offset, length in struct.iter_unpack(f"{order}H10x2I12x", container[start : start + 32 * count]):
         if kind in (_RAW, _CAMERA) and kind not in records:
             records[kind] = container[offset : offset + length]
-    if len(records) < 2:
-        raise InputError("The FLIR file holds no thermal data. Save the picture as a radiometric JPEG.")
     return records
 
 

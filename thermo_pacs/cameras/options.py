@@ -33,9 +33,11 @@ class ReadOptions(Frozen):
     frame: PositiveInt | None = Field(default=None, description="Which frame, page or sheet to read, counted from 1.")
 
     @model_validator(mode="after")
-    def _scale_rises(self) -> Self:
+    def _is_consistent(self) -> Self:
         if self.scale and self.scale[0] >= self.scale[1]:
             raise ValueError("the scale's cold end must come first, and lie below its warm end")
+        if self.intercept and not self.slope:
+            raise ValueError("an intercept needs a slope")
         return self
 
 

@@ -1,18 +1,21 @@
 """Which palette a false-colour picture was drawn with, if any: a photo's colours lie on no such line."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from thermo_pacs.cameras.palettes import BLACK_HOT, LEVELS, WHITE_HOT, nearest, palettes, resample
 from thermo_pacs.cameras.scale_bar import ScaleBar
-from thermo_pacs.model.arrays import Array
+from thermo_pacs.model.arrays import Array, Mask
 from thermo_pacs.model.errors import InputError
 
-_CLOSE, _LOOSE = 22, 34  # distances in RGB within which most colours lie, for temperatures and for masks alone
-_MOST = 75  # per cent; the rest may be text, boxes and markers
+# Distances in RGB within which most colours lie: beyond doubt, enough for temperatures, and for masks alone.
+_EXACT, _CLOSE, _LOOSE = 8, 22, 34
+_MOST = 80  # per cent; the rest may be text, boxes and markers
 _VIVID = 90
+_EDGE = 40
+_SAMPLES = 1500
 _PHOTO = (
     "The picture's colours follow no thermal palette, so it looks like an ordinary photo. "
     "If it is a thermogram, export it in grey, iron or rainbow, or with its colour scale shown."
@@ -25,37 +28,64 @@ class Fit:
     palette: Array
     places: Array  # of the sampled colours
     miss: float
+    on_bar: Array | None = None  # the place of each step of the bar, if that shows the whole palette in order
     doubt: str | None = None  # why temperatures cannot be read off it
 
 
-def fit_palette(colours: Array, bar: ScaleBar | None, name: str | None) -> Fit:
-    """`colours` are a sample of the picture's, without the grey ones."""
+def fit_palette(rgb: Array, coloured: Mask, bar: ScaleBar | None, name: str | None) -> Fit:
     if name and name not in palettes():
         raise InputError(f"The palette must be one of {', '.join([WHITE_HOT, BLACK_HOT, *palettes()])}.")
-    if len(colours) < 16:
-        raise InputError(_PHOTO)
+    colours = _sample(rgb, coloured)
     fits = [
-        _fit(f"the {known} palette", palette, colours)
+        replace(_fit(f"the {known} palette", palette, colours), on_bar=_along(bar, palette))
         for known, forms in palettes().items()
         for palette in forms
         if name in (None, known)
     ]
-    best = min(fits, key=lambda fit: fit.miss)
+    # Palettes share stretches, some in reverse. The bar shows what the scene lacks, and a room is colder than feet.
+    rim = np.concatenate([rgb[0], rgb[-1], rgb[:, 0], rgb[:, -1]])[:: max(1, sum(rgb.shape) // 100)]
+    ranks = [fit.miss + _EXACT * ((fit.on_bar is None) + _is_warm(rim, fit)) for fit in fits]
+    best = fits[int(np.argmin(ranks))]
+    rivals = [fit for fit, rank in zip(fits, ranks, strict=True) if rank <= min(ranks) + best.miss / 4 + 3]
     if name and best.miss > _LOOSE:
         raise InputError(f"The picture's colours do not follow the {name} palette. Leave out --palette.")
-    if bar and not name:
-        own = _fit("its own colour scale", resample(bar.colours, np.linspace(0, 1, len(bar.colours))), colours)
-        if own.miss <= _CLOSE and own.miss < 0.6 * best.miss and np.ptp(np.percentile(own.places, [1, 99])) > 0.2:
-            return own
     # A photo of one colour can lie along a stretch of a palette, but it is paler and it stays on that stretch.
     vivid = np.percentile(np.ptp(colours, axis=1), 90) >= _VIVID
-    if best.miss <= _LOOSE and (name or (vivid and _is_spread(best.places) and best.miss <= _CLOSE) or best.miss < 8):
-        return Fit(best.name, best.palette, best.places, best.miss, None if name else _doubt(best, fits))
+    if bar and not name and np.median(np.ptp(bar.colours, axis=1)) >= _VIVID:
+        own = _fit("its own colour scale", resample(bar.colours, np.linspace(0, 1, len(bar.colours))), colours)
+        if own.miss <= min(_CLOSE, 0.6 * best.miss) and _is_spread(own.places):
+            return own
+    if name:
+        return best
+    if best.miss <= _EXACT or (vivid and best.miss <= _CLOSE and _is_spread(best.places)):
+        return replace(best, doubt=_doubt(best, rivals))
     if vivid and (by_brightness := _fit_by_brightness(colours)):
         return by_brightness
     if vivid and best.miss <= _LOOSE and _is_spread(best.places, 8):
-        return Fit(best.name, best.palette, best.places, best.miss, "its palette is only like one that we know")
+        return replace(best, doubt="its palette is only like one that we know")
     raise InputError(_PHOTO)
+
+
+def _sample(rgb: Array, coloured: Mask) -> Array:
+    """Colours away from edges and letters. A plain wall counts for no more than each shade of the feet."""
+    luma = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+    calm = coloured & (cv2.morphologyEx(luma, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) < _EDGE)
+    spots = np.flatnonzero(calm if np.count_nonzero(calm) > np.count_nonzero(coloured) / 4 else coloured)
+    if len(spots) < 16:
+        raise InputError(_PHOTO)
+    rng = np.random.default_rng(0)
+    colours: Array = rgb.reshape(-1, 3)[rng.choice(spots, 10 * _SAMPLES)]
+    shades = (colours >> 4) @ np.array([256, 16, 1])
+    weights = np.minimum(1, len(shades) / 50 / np.bincount(shades)[shades])
+    return colours[rng.choice(len(colours), _SAMPLES, p=weights / weights.sum())]
+
+
+def _along(bar: ScaleBar | None, palette: Array) -> Array | None:
+    if bar is None:
+        return None
+    places, distances = nearest(bar.colours, palette)
+    whole = np.ptp(places) > 0.85 and np.percentile(distances, _MOST) < 2 * _CLOSE
+    return places if whole and abs(np.corrcoef(places, np.arange(len(places)))[0, 1]) > 0.85 else None
 
 
 def _fit(name: str, palette: Array, colours: Array) -> Fit:
@@ -67,9 +97,13 @@ def _is_spread(places: Array, sixteenths: int = 4) -> bool:
     return bool((np.histogram(places, 16, (0, 1))[0] > 0.004 * len(places)).sum() >= sixteenths)
 
 
-def _doubt(best: Fit, fits: list[Fit]) -> str | None:
-    for fit in fits:
-        if fit.miss <= 1.25 * best.miss + 1 and np.percentile(np.abs(fit.places - best.places), 90) > 0.04:
+def _is_warm(colours: Array, fit: Fit) -> bool:
+    return bool(np.median(nearest(colours, fit.palette)[0]) > np.median(fit.places))
+
+
+def _doubt(best: Fit, rivals: list[Fit]) -> str | None:
+    for fit in rivals:
+        if np.percentile(np.abs(fit.places - best.places), 90) > 0.04:
             return f"its colours fit both {best.name} and {fit.name}"
     return None
 
@@ -84,6 +118,6 @@ def _fit_by_brightness(colours: Array) -> Fit | None:
     hues = cv2.cvtColor(line[None] / 255, cv2.COLOR_RGB2HSV)[0, :, 0]
     vivid = hues[np.ptp(line, axis=1) >= _VIVID]
     fit = _fit("its brightness", resample(line, (np.array(levels) + 0.5) * 8 / LEVELS), colours)
-    if len(np.unique(vivid // 20)) < 5 or fit.miss > 8:
+    if len(np.unique(vivid // 20)) < 4 or fit.miss > _EXACT:
         return None
-    return Fit(fit.name, fit.palette, fit.places, fit.miss, "its palette is none that we know")
+    return replace(fit, doubt="its palette is none that we know")

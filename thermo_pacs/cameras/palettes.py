@@ -25,6 +25,8 @@ _OTHERS = {
     "67.8:f83820 75.3:f86000 91.8:f8d400 100:f8fcf8",
     "hot": "0:0b0000 36.5:ff0000 74.6:ffff00 100:ffffff",
     "hue": "0:0000ff 25:00ffff 50:00ff00 75:ffff00 100:ff0000",
+    "medical": "0:000000 16.7:0000ff 33.3:00ffff 50:00ff00 66.7:ffff00 83.3:ff0000 100:ffffff",
+    "amber": "0:000000 25:800000 50:ff8000 75:ffff80 100:ffffff",
     "spectrum": "0:8000ff 12.5:4062fa 25:00b4ec 37.5:40ecd4 50:80ffb4 62.5:bfec8e 75:ffb462 87.5:ff6232 100:ff0000",
 }
 _OPENCV = ("jet", "turbo", "inferno", "magma", "plasma", "viridis")

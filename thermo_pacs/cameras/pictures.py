@@ -6,7 +6,7 @@ import numpy as np
 from thermo_pacs.cameras.options import ReadOptions, Unit
 from thermo_pacs.cameras.palette_fit import fit_palette
 from thermo_pacs.cameras.palettes import BLACK_HOT, WHITE_HOT, nearest
-from thermo_pacs.cameras.scale_bar import ScaleBar, find_scale_bar
+from thermo_pacs.cameras.scale_bar import find_scale_bar
 from thermo_pacs.cameras.units import calibrate, to_celsius
 from thermo_pacs.model.arrays import Array, Image, Mask
 from thermo_pacs.model.errors import InputError
@@ -14,7 +14,6 @@ from thermo_pacs.model.thermogram import Calibration, Thermogram
 
 _COLOURED = 24  # the least difference between a colour's channels
 _OFF_PALETTE = 45
-_SAMPLES = 2000
 
 
 def read_picture(pixels: Array, options: ReadOptions, white: int | None = None) -> Thermogram:
@@ -24,14 +23,20 @@ def read_picture(pixels: Array, options: ReadOptions, white: int | None = None) 
             return calibrate(pixels, options)
         return _read_grey(pixels, options, white or (255 if pixels.dtype == np.uint8 else 65535))
     pixels = np.ascontiguousarray(pixels)
-    red, green, blue = cv2.split(pixels)
-    chroma = cv2.max(cv2.max(red, green), blue) - cv2.min(cv2.min(red, green), blue)
+    chroma = _chroma(pixels)
     luma = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
     neutral = chroma <= 6
     # Coloured markers on a grey thermogram, as against something coloured on a plain black or white ground.
     if neutral.mean() > 0.98 or (neutral.mean() > 0.85 and (neutral & (luma > 8) & (luma < 247)).mean() > 0.5):
         return _read_grey(luma, options, 255, chroma > _COLOURED)
+    if (_chroma(cv2.blur(pixels, (7, 7))) <= 10).mean() > 0.98:  # grey, dithered into a few colours
+        return _read_grey(luma, options, 255)
     return _read_colour(pixels, chroma, luma, options)
+
+
+def _chroma(rgb: Array) -> Array:
+    red, green, blue = cv2.split(rgb)
+    return cv2.subtract(cv2.max(cv2.max(red, green), blue), cv2.min(cv2.min(red, green), blue))
 
 
 def _read_grey(levels: Array, options: ReadOptions, white: int, marks: Mask | None = None) -> Thermogram:
@@ -49,9 +54,8 @@ def _read_grey(levels: Array, options: ReadOptions, white: int, marks: Mask | No
     heat /= white
     grey = cv2.convertScaleAbs(heat, alpha=255)
     bar = find_scale_bar(cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB))
-    marks = marks | _lettering(heat, (grey >= 235) | (grey <= 20))
-    if bar:
-        along = bar.colours[:, 0] / 255
+    marks = marks | _lettering(heat, (grey >= 235) | (grey <= 20), 50)
+    if bar and np.ptp((along := bar.colours[:, 0] / 255)[[0, -1]]) > 0.8:
         if along[0] > along[-1] and not options.palette:
             raise InputError(
                 f"The picture's scale is dark at its warm end. Give --palette {BLACK_HOT} or --palette {WHITE_HOT}."
@@ -66,20 +70,17 @@ def _read_colour(rgb: Array, chroma: Array, luma: Array, options: ReadOptions) -
     marks = np.zeros(chroma.shape, bool)
     if bar:
         marks[bar.box] = True
-    coloured = np.flatnonzero((chroma > _COLOURED) & ~marks)
-    sample = np.random.default_rng(0).choice(coloured, _SAMPLES) if coloured.size else coloured
     name = None if options.palette in (WHITE_HOT, BLACK_HOT) else options.palette
-    fit = fit_palette(rgb.reshape(-1, 3)[sample], bar, name)
+    fit = fit_palette(rgb, (chroma > _COLOURED) & ~marks, bar, name)
     heat, distance = _look_up(rgb, fit.palette)
-    marks |= (distance > _OFF_PALETTE) | _lettering(heat, chroma < 2 * _COLOURED)
-    on_bar = _along(bar, fit.palette)
-    if on_bar is not None:
-        heat = _as_on_bar(heat, on_bar)
+    marks |= (distance > _OFF_PALETTE) | _lettering(heat, chroma < 2 * _COLOURED, 20)
+    if fit.on_bar is not None:
+        heat = _as_on_bar(heat, fit.on_bar)
     heat = _fill(heat, marks)
     heat[_margin(luma, chroma)] = np.nan
     if not options.scale:
         return Thermogram(heat, Calibration.NONE, notes=(f"The picture's colours were read by {fit.name}.",))
-    if fit.doubt and on_bar is None:
+    if fit.doubt and fit.on_bar is None:
         raise InputError(
             f"No temperatures can be read off this picture, because {fit.doubt} and no colour scale was found in it. "
             "Name the palette with --palette, or leave out --scale for masks alone."
@@ -97,29 +98,20 @@ def _look_up(rgb: Array, palette: Array) -> tuple[Image, Image]:
     return table[0][codes], table[1][codes]
 
 
-def _along(bar: ScaleBar | None, palette: Array) -> Array | None:
-    """The palette's place at each step of the bar, if the bar shows the whole of this palette in order."""
-    if bar is None:
-        return None
-    places, distances = nearest(bar.colours, palette)
-    in_order = np.abs(np.corrcoef(places, np.arange(len(places)))[0, 1]) > 0.85 if np.ptp(places) > 0.85 else False
-    return places if in_order and np.median(distances) < _OFF_PALETTE else None
-
-
 def _as_on_bar(heat: Image, along: Array) -> Image:
     """Cameras spread their colours unevenly for contrast, and draw the bar to match."""
     even = np.linspace(0, 1, len(along))
     along = np.sort(along)
-    if np.abs(along - even).max() < 0.04:  # an even palette's own ends are more exact than a bar's
+    if np.abs(along - even).max() < 0.025:  # an even palette's own ends are more exact than a bar's
         return heat
     return np.interp(heat, along + even * 1e-6, even).astype(np.float32)
 
 
-def _lettering(heat: Image, plain: Mask) -> Mask:
+def _lettering(heat: Image, plain: Mask, contrast: int) -> Mask:
     """Thin black or white strokes, which would pass for the ends of the scale."""
     levels = cv2.convertScaleAbs(heat, alpha=255)
     around = cv2.medianBlur(levels, min(max(5, max(heat.shape) // 40 | 1), 31))
-    strokes = plain & (cv2.absdiff(levels, around) > 50)
+    strokes = plain & (cv2.absdiff(levels, around) > contrast)
     return np.asarray(cv2.dilate(strokes.view(np.uint8), np.ones((3, 3), np.uint8)), bool)
 
 
@@ -141,7 +133,7 @@ def _fill(heat: Image, marks: Mask) -> Image:
     distance, nearest_clear = cv2.distanceTransformWithLabels(
         marks.view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
     )
-    filled = heat[~marks][nearest_clear - 1]
+    filled = heat[~marks][nearest_clear.astype(np.int32, copy=False) - 1]
     return np.where(distance > max(heat.shape) / 30, np.float32("nan"), filled)
 
 

@@ -52,6 +52,7 @@ def _upright_bar(rgb: Array) -> ScaleBar | None:
     steps = np.abs(np.diff(probes, axis=0)).max(axis=2)
     runs = runs[(np.ptp(probes, axis=0).max(axis=1) >= _TRAVEL) & ((steps > 8).sum(axis=0) >= 4)]
     # Cameras put the bar near an edge.
+    runs = runs[np.abs(runs[:, 0] - columns / 2) > columns / 4]
     runs = runs[np.argsort(-np.abs(runs[:, 0] - columns / 2))][:_CANDIDATES]
     bars = [bar for x, top, bottom in runs.tolist() if (bar := _confirm(rgb, x, top, bottom))]
     return max(bars, key=lambda bar: len(bar.colours), default=None)
@@ -78,7 +79,8 @@ def _confirm(rgb: Array, x: int, top: int, bottom: int) -> ScaleBar | None:
         return None
     colours = np.median(rgb[top:bottom, left:right], axis=1)
     first, last = _ends(colours, np.min(sides, axis=0))
-    if np.ptp(colours[first:last], axis=0).max() < _TRAVEL:
+    # A stretch of a limb warms and cools again; a scale ends far from where it began.
+    if last - first < len(rgb) // 6 or np.abs(colours[first] - colours[last - 1]).max() < _TRAVEL / 2:
         return None
     box = slice(max(0, top + first - margin), top + last + margin), slice(max(0, left - margin), right + margin)
     return ScaleBar(colours[first:last].astype(np.float32), box)

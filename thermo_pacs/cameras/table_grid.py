@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from unicodedata import normalize
 
 import numpy as np
 
@@ -15,10 +16,10 @@ from thermo_pacs.model.errors import InputError
 # A row is one array. NaN is a cell that says "no reading"; these two mark the other cells without a number.
 _BLANK, _TEXT = -np.inf, np.inf
 _NO_READING = re.compile(r"[+-]?(nan|inf(inity)?)|#?n/?a|#[a-z/0]+[!?]|null|none|-+|[<>]\s*-?[\d.,]+", re.IGNORECASE)
-_WITH_UNIT = re.compile(r"(-?\d[\d.]*)\s*([°º]\s?[CFK]|[CFK℃℉])")
+_WITH_UNIT = re.compile(r"(-?\d[\d.]*)\s*(°?\s?[CFK])")
 _FRAME_LABEL = re.compile(r"(frame|image|bild)\W*\d+\W*", re.IGNORECASE)
 _TOTAL_LABEL = re.compile(r"(mean|average|avg|min|max|median|sum|total|sd|std)", re.IGNORECASE)
-_MAX_TEXT_LINES = 10_000
+_MAX_WORDS = 100_000
 _MAX_LINES = 2**17
 
 
@@ -61,7 +62,8 @@ def find_table(lines: Iterable[Sequence[str]], ragged: bool = False) -> Table:
         raise NoMatrixError
     # Where the background is left blank, a row with few numbers is a tip of a toe and not a line of the header.
     dense = widths[width] > 0.8 * widths.total()
-    body = [row for row in rows if 2 * row.numbers > width or not (row.words or (dense and row.numbers <= 4))]
+    start = next(row.line for row in rows if 2 * row.numbers > width) if dense else 0
+    body = [row for row in rows if 2 * row.numbers > width or (not row.words and row.line > start)]
     blocks, unclear_break = _blocks(rows, body)
     frames = [frame for block in blocks if (frame := _matrix(block, ragged, dense)) is not None]
     if not frames:
@@ -83,7 +85,7 @@ def _parse(lines: Iterable[Sequence[str]]) -> tuple[list[_Row], set[str]]:
             )
         row = _parse_row(line, cells, units)
         wordy += len(row.words)
-        if wordy > 10 * _MAX_TEXT_LINES:
+        if wordy > _MAX_WORDS:
             raise NoMatrixError
         if row.numbers or row.words:
             rows.append(row)
@@ -105,7 +107,7 @@ def _parse_row(line: int, cells: Sequence[str], units: set[str]) -> _Row:
 
 
 def _odd_cell(cell: str, units: set[str]) -> float:
-    cell = cell.strip().lstrip("'").replace("−", "-").replace(",", ".")
+    cell = normalize("NFKC", cell.replace("º", "°")).strip().lstrip("'").replace("−", "-").replace(",", ".")
     if not cell:
         return _BLANK
     if _NO_READING.fullmatch(cell):
@@ -153,11 +155,13 @@ def _repeats(block: list[_Row]) -> list[list[_Row]]:
 
 def _matrix(block: list[_Row], ragged: bool, dense: bool) -> Array | None:
     block = _without_labelled_ends(block)
+    while dense and block and not np.isfinite(block[0].cells).any():  # dashes or "n/a" under a header
+        block = block[1:]
     if len(block) < 2:
         return None
-    lengths = Counter(len(row.cells) for row in block)
-    check_shape(len(block), min(max(lengths), MAX_SIDE + 1) - 1 or 1)
-    matrix = np.full((len(block), max(lengths)), _BLANK)
+    longest = max(len(row.cells) for row in block)
+    check_shape(len(block), max(1, longest - 2))  # less a label and a trailing separator
+    matrix = np.full((len(block), longest), _BLANK)
     for values, row in zip(matrix, block, strict=True):
         values[: len(row.cells)] = row.cells
     while len(matrix) > 2 and _is_index(matrix[0], matrix[1]):
@@ -166,6 +170,7 @@ def _matrix(block: list[_Row], ragged: bool, dense: bool) -> Array | None:
     left, right = int(filled[0]), int(filled[-1]) + 1
     while right - left > 2 and _is_index(matrix[:, left], matrix[:, left + 1]):
         left += 1
+    right -= right - left > 2 and _is_index(matrix[:, right - 1], matrix[:, right - 2])
     _check_rows(block, left, right, ragged, dense)
     matrix = matrix[:, left:right]
     if matrix.shape[1] < 2 or (matrix.shape[1] <= 4 and len(matrix) > 50):  # a list, such as x, y, temperature
@@ -180,7 +185,7 @@ def _without_labelled_ends(block: list[_Row]) -> list[_Row]:
     def apart(row: _Row) -> bool:
         if _TOTAL_LABEL.match(row.label):
             return True
-        return list(row.words) == [0] and not all_labelled and not _FRAME_LABEL.fullmatch(row.label)
+        return list(row.words) == [0] and not all_labelled and not re.search(r"\d", row.label)
 
     kept = [n for n, row in enumerate(block) if not apart(row)]
     return block[kept[0] : kept[-1] + 1] if kept else []
@@ -213,7 +218,7 @@ def _check_rows(block: list[_Row], left: int, right: int, ragged: bool, dense: b
         for column, word in row.words.items():
             if left <= column < right:
                 raise InputError(f"Line {row.line}, column {column + 1} holds {word[:20]!r}, which is not a number.")
-    ends = [int(np.flatnonzero(~np.isinf(row.cells))[-1]) + 1 for row in block]
+    ends = [min(right, int(np.flatnonzero(~np.isinf(row.cells))[-1]) + 1) for row in block]
     usual = Counter(ends).most_common(1)[0][0] if dense else right
     for row, end in zip(block, ends, strict=True):
         # A value too many or too few shifts the rest of its row.

@@ -21,7 +21,7 @@ _SETTING = re.compile(r"refl|atmos|ambient|room|background|optic|window|sensor|h
 
 def units_in(lines: Iterable[str]) -> tuple[Unit | None, Unit | None]:
     """The unit stated for the table itself, and the unit of other temperatures in the text. None unless unanimous."""
-    stated, others = set(), set()
+    stated, others = set[Unit | None](), set[Unit | None]()
     for line in lines:
         for found in _UNIT.finditer(line[:1000]):
             aside = found["number"] or _SETTING.search(line[: found.start()])

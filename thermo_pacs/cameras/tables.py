@@ -4,7 +4,8 @@ import csv
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from io import BytesIO, StringIO
+from io import BytesIO
+from zipfile import ZipFile
 
 import charset_normalizer
 
@@ -17,6 +18,11 @@ from thermo_pacs.model.errors import InputError
 from thermo_pacs.model.thermogram import Thermogram
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "latin_1"]
+_LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n|\Z)")
+_COMMENT = re.compile(r" *(//|%|#(?!N/A|[A-Z/0]+[!?]))")  # but not a spreadsheet's #VALUE!
+_MAX_ROW_BYTES = 2**20
+_MAX_PART_BYTES = 8 * 2**20  # of a workbook's styles or strings
+_ROW_TOO_LONG = "A row of the table is longer than the limit of 1 MiB."
 
 
 def read_text_table(data: bytes, options: ReadOptions) -> Thermogram:
@@ -29,6 +35,7 @@ def read_text_table(data: bytes, options: ReadOptions) -> Thermogram:
 def read_workbook(data: bytes, options: ReadOptions) -> Thermogram:
     import openpyxl  # a tenth of a second that other formats need not pay
 
+    _check_parts(data)
     tables: dict[str, Table] = {}
     failure = NoMatrixError()
     for sheet in openpyxl.load_workbook(BytesIO(data), read_only=True, data_only=True, keep_links=False).worksheets:
@@ -53,6 +60,20 @@ def read_workbook(data: bytes, options: ReadOptions) -> Thermogram:
     return replace(thermogram, notes=notes + thermogram.notes)
 
 
+def _check_parts(data: bytes) -> None:
+    """openpyxl holds a whole row, and the whole of any other part, as objects of many times their size."""
+    with ZipFile(BytesIO(data)) as archive:
+        for part in archive.infolist():
+            if part.file_size <= _MAX_PART_BYTES or not part.filename.endswith((".xml", ".rels")):
+                continue
+            if "/worksheets/" not in part.filename:
+                raise InputError("The workbook's styles or texts pass the limit of 8 MiB. Save the sheet as CSV.")
+            with archive.open(part) as sheet:
+                while len(chunk := sheet.read(_MAX_ROW_BYTES)) == _MAX_ROW_BYTES:
+                    if b"row>" not in chunk:
+                        raise InputError(_ROW_TOO_LONG)
+
+
 def _thermogram(table: Table, options: ReadOptions) -> Thermogram:
     if len(table.frames) > 1 and not options.frame and table.unclear_break:
         raise InputError(
@@ -66,16 +87,17 @@ def _thermogram(table: Table, options: ReadOptions) -> Thermogram:
 
 def _split(text: str) -> Iterator[list[str]]:
     separator = _separator(text)
-    for line in StringIO(text, newline=None):
-        line = line.rstrip("\n")
-        if line.lstrip().startswith(("#", "//", "%")) and not line.startswith("#N"):
+    for found in _LINE.finditer(text):
+        if len(line := found[1]) > _MAX_ROW_BYTES:
+            raise InputError(_ROW_TOO_LONG)
+        if _COMMENT.match(line):
             yield [f"#{line}"]
         elif separator is None:
             yield line.replace('"', " ").split()
         elif '"' in line:  # line by line, so that a stray quote in a title swallows nothing
             yield next(csv.reader([line], delimiter=separator, skipinitialspace=True))
         else:
-            yield line.split(separator, maxsplit=2**16)
+            yield line.split(separator)
 
 
 def _separator(text: str) -> str | None:

@@ -30,7 +30,7 @@ def unit_named(name: str) -> Unit | None:
 
 def to_celsius(values: Array, unit: Unit) -> Array:
     if unit is Unit.FAHRENHEIT:
-        return (values - 32) / 1.8
+        return np.asarray((values - 32) / 1.8)
     return values + _ZERO_K if unit is Unit.KELVIN else values
 
 
@@ -83,7 +83,7 @@ def calibrate(values: Array, options: ReadOptions, stated: Unit | None = None, h
     unit = settle_unit(stated, options)
     if unit is Unit.NONE:
         return Thermogram(np.where(np.isfinite(values), values, np.nan).astype(np.float32), Calibration.NONE)
-    if options.slope and not stated and _whole(_known(values)):
+    if options.slope and _whole(_known(values)):
         values = np.where(_zero_background(values), np.nan, values * options.slope + options.intercept)
         notes = (f"Counts were converted with a slope of {options.slope:g} and an intercept of {options.intercept:g}.",)
     elif unit is None:

@@ -106,6 +106,7 @@ def _start_worker() -> None:
 
 
 def _in_workers(tasks: list[Task], settings: Settings, workers: int) -> Iterator[Outcome]:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # for the workers, which have a core each
     waiting = deque(tasks)
     while waiting:
         running: dict[Future[Outcome], Task] = {}

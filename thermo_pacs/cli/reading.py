@@ -41,7 +41,8 @@ def read_options(context: typer.Context) -> ReadOptions:
         return ReadOptions(**given)
     except ValidationError as error:
         first = error.errors()[0]
-        raise InputError(f"--{(*first['loc'], 'scale')[0]}: {first['msg'].removeprefix('Value error, ')}.") from None
+        flag = f"--{first['loc'][0]}: " if first["loc"] else ""
+        raise InputError(f"{flag}{first['msg'].removeprefix('Value error, ')}.") from None
 
 
 def output_names(path: Path) -> Iterator[str]:

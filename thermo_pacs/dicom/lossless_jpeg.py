@@ -84,7 +84,7 @@ def _scan(coded: bytes, frame: bytes, header: bytes, tables: list[Array], interv
         differences = _differences(strip.replace(b"\xff\0", b"\xff"), tables, int(np.prod(shape))).reshape(shape)
         differences[0, 0] += 1 << (precision - shift - 1)
         strips.append(_predict(differences, predictor))
-    return (np.concatenate(strips) << shift).astype(np.uint16)
+    return np.asarray(np.concatenate(strips) << shift, np.uint16)
 
 
 def _differences(coded: bytes, tables: list[Array], count: int) -> Array:

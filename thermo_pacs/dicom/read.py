@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 from pydicom import Dataset
-from pydicom.pixels import apply_color_lut
+from pydicom.pixels.processing import apply_color_lut
 
 from thermo_pacs.cameras.frames import choose_frame
 from thermo_pacs.cameras.limits import MAX_FRAMES, decoding

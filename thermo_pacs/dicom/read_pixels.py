@@ -8,7 +8,8 @@ import numpy as np
 from PIL import Image
 from pydicom import Dataset, uid
 from pydicom.encaps import get_frame
-from pydicom.pixels import as_pixel_options, get_decoder
+from pydicom.pixels.decoders.base import get_decoder
+from pydicom.pixels.utils import as_pixel_options, get_expected_length
 
 from thermo_pacs.dicom import lossless_jpeg
 from thermo_pacs.dicom.limits import frame_count
@@ -44,7 +45,11 @@ def stored_values(dataset: Dataset, index: int) -> Array:
         raise InputError(f"Pixels in {syntax.name} cannot be read. Send the image uncompressed or lossless.")
     if dataset.SamplesPerPixel not in (1, 3) or dataset.BitsAllocated not in (8, 16, 32, 64):
         raise InputError("The pixels are neither grey nor colour of 8 to 64 bits.")
-    if syntax.is_compressed:
+    if dataset.get("HighBit", 0) >= dataset.get("BitsStored", 1):
+        raise InputError("The pixels lie in the upper bits of their words, which the standard no longer allows.")
+    if not syntax.is_compressed:
+        _check_length(dataset)
+    else:
         frame = get_frame(dataset.PixelData, index, number_of_frames=frame_count(dataset))
         if syntax == uid.RLELossless:
             return _from_planes(dataset, _run_length_planes(dataset, frame))
@@ -54,7 +59,19 @@ def stored_values(dataset: Dataset, index: int) -> Array:
             planes = np.moveaxis(lossless_jpeg.decode(frame), 2, 0)
             return _from_planes(dataset, planes.astype(f"<u{dataset.BitsAllocated // 8}"))
     values, _ = get_decoder(syntax).as_array(dataset, index=index)
-    return values.astype(values.dtype.newbyteorder("="), copy=False)
+    values = values.astype(values.dtype.newbyteorder("="), copy=False)
+    if syntax in uid.JPEGLSTransferSyntaxes and values.dtype.kind == "i":
+        # pydicom takes the sign from the stream's precision, which DCMTK sets to the whole word.
+        unused = 8 * values.itemsize - dataset.BitsStored
+        return np.asarray(values << unused >> unused)
+    return values
+
+
+def _check_length(dataset: Dataset) -> None:
+    # With too few columns in the header, every row would start somewhere else.
+    length = max(len(dataset.get(keyword) or b"") for keyword in _PIXEL_DATA)
+    if length - get_expected_length(dataset) >= max(2, min(dataset.Rows, dataset.Columns) * dataset.BitsAllocated // 8):
+        raise InputError("The instance holds more pixels than its rows, columns and frames account for.")
 
 
 def _declared_shape(frame: bytes, syntax: uid.UID) -> tuple[int, ...]:

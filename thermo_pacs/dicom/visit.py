@@ -23,8 +23,8 @@ def check_one_visit(shots: Mapping[Path, Thermogram]) -> None:
     for kind, times in (("capture", by_camera), ("modification", by_disk)):
         if times and (span := timedelta(seconds=round(max(times) - min(times)))) > VISIT:
             raise InputError(
-                f"The files' {kind} times span {span} hours, more than one visit of {VISIT.seconds // 60} minutes, so "
-                "they may show several patients. Wrap each visit's files apart, or give --one-visit if they are one."
+                f"The files' {kind} times span {span} (h:min:s), and a visit lasts {VISIT.seconds // 60} minutes at "
+                "most, so they may show several patients. Wrap each visit apart, or give --one-visit if they are one."
             )
 
 

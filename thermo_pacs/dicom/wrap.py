@@ -44,7 +44,7 @@ def _derived_uid(*parts: object) -> uid.UID:
 
 
 def fingerprint(thermogram: Thermogram) -> str:
-    digest = hashlib.sha256(np.ascontiguousarray(thermogram.pixels))
+    digest = hashlib.sha256(np.ascontiguousarray(thermogram.pixels).data)
     digest.update(repr([thermogram.pixels.shape, *(v for k, v in vars(thermogram).items() if k != "pixels")]).encode())
     return digest.hexdigest()
 
@@ -135,8 +135,15 @@ def _quantise(pixels: Image) -> tuple[Array, float, int]:
     return np.where(known, stored, _PADDING).astype("<u2"), step, intercept
 
 
+def _spread(pixels: Image) -> Image:
+    """Values without a unit may be of any size; from 1 to 60 they fill the 16 bits."""
+    above = pixels - np.fmin.reduce(pixels, axis=None)
+    return np.asarray(1 + 59 * (above / (np.fmax.reduce(above, axis=None) or 1)), np.float32)
+
+
 def _add_pixels(dataset: Dataset, thermogram: Thermogram) -> None:
-    stored, step, intercept = _quantise(thermogram.pixels)
+    pixels = thermogram.pixels
+    stored, step, intercept = _quantise(_spread(pixels) if thermogram.calibration is Calibration.NONE else pixels)
     dataset.Rows, dataset.Columns = stored.shape
     dataset.NumberOfFrames = dataset.SamplesPerPixel = 1
     dataset.PhotometricInterpretation = "MONOCHROME2"
