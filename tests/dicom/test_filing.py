@@ -8,10 +8,14 @@ from copy import deepcopy
 
 import pydicom
 import pytest
-from pydicom import Dataset, uid
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pydicom import DataElement, config, uid
+from pydicom.datadict import dictionary_VR
 
 from tests.support.results import KINDS, content_items, dciodvfy_errors, dicom, pdf_text, results, source_image, usual
 from thermo_pacs.dicom import standard_tables
+from thermo_pacs.dicom.filing import item
 from thermo_pacs.dicom.identity import is_ours
 from thermo_pacs.dicom.limits import SOP_CLASSES
 
@@ -22,6 +26,7 @@ NAMES = {
     "half-width katakana": (["ISO 2022 IR 13", "ISO 2022 IR 87"], "ﾔﾏﾀﾞ^ﾀﾛｳ=山田^太郎"),
     "UTF-8": ("ISO_IR 192", "Łęcka-Nguyễn^Ελένη=王^小东=김^희중"),
 }
+TEXTS = ("PatientName", "PatientID", "IssuerOfPatientID", "AccessionNumber", "StudyID", "ReferringPhysicianName")
 
 
 def received(dataset):
@@ -34,12 +39,6 @@ def received(dataset):
 def errors(made, folder):
     files = made.files()
     return {name: found for name in files if name.endswith(".dcm") and (found := dciodvfy_errors(files[name], folder))}
-
-
-def item(**values):
-    dataset = Dataset()
-    dataset.update(values)
-    return dataset
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -110,6 +109,18 @@ def test_slips_in_the_source_are_mended_or_emptied(tmp_path):
     assert source == before
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@settings(max_examples=25)
+@given(st.dictionaries(st.sampled_from(TEXTS), st.text("a1 ^=\\.\0\t\n\x1b\xa0é山ش😀", max_size=70), min_size=1))
+def test_no_text_in_the_header_stops_a_result(texts):
+    source = source_image("refused")
+    for keyword, text in texts.items():
+        source[keyword] = DataElement(keyword, dictionary_VR(keyword), text, validation_mode=config.IGNORE)
+    source = received(source)
+    for result in dicom(results("refused", source)).values():
+        assert result.PatientID == source.PatientID
+
+
 def test_no_library_warns_or_logs_with_the_name(caplog):
     source = source_image("quiet")
     source.PatientName = source.ReferringPhysicianName = source.PatientID = "Marker with no caret"
@@ -139,8 +150,16 @@ def test_results_point_at_the_sources_class_and_the_analysed_frame(sop_class, tm
     ]
     found = {(r.ReferencedSOPClassUID, r.ReferencedSOPInstanceUID, r.get("ReferencedFrameNumber")) for r in references}
     assert found == {(sop_class, source.SOPInstanceUID, frame)}
-    assert {each.value for each in objects["seg"].iterall() if each.keyword == "ReferencedSOPClassUID"} == {sop_class}
+    for result in objects.values():
+        classes = {each.value for each in result.iterall() if each.keyword == "ReferencedSOPClassUID"}
+        assert classes - {uid.SegmentationStorage} == {sop_class}
     assert errors(made, tmp_path) == {}
+
+
+def test_a_source_of_a_private_class_gets_results_too():
+    source = source_image("quiet")
+    source.SOPClassUID = "2.25.5"
+    assert dicom(results("quiet", source))["seg"].SourceImageSequence[0].ReferencedSOPClassUID == "2.25.5"
 
 
 def test_the_seg_takes_the_geometry_of_a_source_that_has_one(tmp_path):

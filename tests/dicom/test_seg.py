@@ -36,6 +36,7 @@ def test_a_hot_spot_names_its_side_region_and_peak():
     (spot,) = usual("flagged").findings.asymmetry.hot_spots
     label = f"Hot spot 1, left first metatarsal head, +{spot.peak_c:.1f} °C"
     assert list(segments("flagged")) == ["Right sole", "Left sole", "Forehead", label]
+    assert segments("flagged")[label].SegmentDescription.startswith("Left medial plantar angiosome")
     region = segments("flagged")[label].AnatomicRegionSequence[0]
     assert (region.CodeValue, region.AnatomicRegionModifierSequence[0].CodeValue) == ("mth1", "7771000")
 

@@ -147,6 +147,13 @@ def test_each_sole_has_its_side_and_a_hot_spot_its_place():
     assert over == [["diff-largest"], ["diff-mth1"], ["hot-spot-peak", "mth1", "7771000"]]
 
 
+def test_an_offset_that_fhir_does_not_allow_becomes_utc():
+    source = source_image("refused")
+    source.TimezoneOffsetFromUTC = "+2300"
+    (report,) = resources(results("refused", source), "DiagnosticReport")
+    assert report["effectiveDateTime"] == "2026-03-09T10:30:00Z"
+
+
 def test_estimates_are_marked():
     flag, *soles = resources(usual("estimated"), "Observation")
     assert flag["valueCodeableConcept"]["coding"][0]["code"] == "not-compared"

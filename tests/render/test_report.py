@@ -62,7 +62,7 @@ def test_the_trend_shows_the_earlier_date():
     text = prose(follow_up("flagged", "flagged"))
     assert "Persistent since 2026-03-03: left first metatarsal head" in text
     assert re.search(r"whole-sole difference \(left minus right\) went from \S+ °C on 2026-03-03 to", text)
-    assert re.search(r"2026-03-03: \S+ °C, flagged", text)
+    assert re.search(r"2026-03-03: sole \S+, focal 3\.\d, flagged", text)
 
 
 def test_markup_in_a_name_stays_text():

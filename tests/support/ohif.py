@@ -16,7 +16,10 @@ from playwright.sync_api import sync_playwright
 from tests.support import needs
 from tests.support.processes import wait_for
 
-SOURCE = {"qidoRoot": "/dicom-web", "wadoRoot": "/dicom-web", "imageRendering": "wadors"} | {
+SOURCE = {
+    "qidoRoot": "/dicom-web",
+    "wadoRoot": "/dicom-web",
+    "imageRendering": "wadors",
     "thumbnailRendering": "wadors",
     "enableStudyLazyLoad": True,
     "omitQuotationForMultipartRequest": True,
@@ -45,6 +48,7 @@ BROWSER_FLAGS = [
     "--no-proxy-server",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
+GRID = "#viewerLayoutResizableViewportGridPanel"
 ACTIVE = (
     "services.cornerstoneViewportService.getCornerstoneViewport(services.viewportGridService.getActiveViewportId())"
 )
@@ -107,37 +111,60 @@ class Viewer:
     def open_study(self, study_uid):
         self.errors.clear()
         self.page.goto(f"{self.url}/viewer?StudyInstanceUIDs={study_uid}")
-        self.page.locator("#viewerLayoutResizableViewportGridPanel canvas").wait_for()
-        self.wait(f"{ACTIVE}?.getCornerstoneImage?.()")
+        self.page.locator(f"{GRID} canvas").wait_for()
+        self.page.wait_for_function(f"() => Boolean({ACTIVE}?.getCornerstoneImage?.())", polling=100)
 
     def open_series(self, description):
         self.page.locator('[data-cy^="study-browser-thumbnail"]').filter(has_text=description).first.dblclick()
 
     def load(self):
-        """Accepts the offer to lay a SEG or an SR over its image."""
+        """Accepts the offer to lay a SEG over its image."""
         self.page.locator('[data-cy="yes-hydrate-btn"]').click()
         self.page.locator('[data-cy="yes-hydrate-btn"]').wait_for(state="detached")
 
-    def wait(self, expression):
-        self.page.wait_for_function(f"() => Boolean({expression})", polling=100)
+    def until(self, condition, what):
+        """OHIF draws some time after it has loaded, and says nothing when it has."""
+        return wait_for(condition, what, timeout_s=60)
 
-    def on_screen(self, shape):
-        """What the active viewport shows, in RGB, resampled to the pixel grid of its image."""
-        shown = self.page.evaluate(
+    def pixels(self, shape):
+        """What the viewport shows, in RGB, resampled to the pixel grid of its image."""
+        to_screen = self._to_screen()
+        if to_screen is None:
+            return np.zeros((*shape, 3), np.uint8)
+        png = base64.b64decode(self.page.evaluate(f"{ACTIVE}.getCanvas().toDataURL()").partition(",")[2])
+        screen = cv2.imdecode(np.frombuffer(png, np.uint8), cv2.IMREAD_COLOR_RGB)
+        return cv2.warpAffine(screen, to_screen, shape[::-1], flags=cv2.WARP_INVERSE_MAP)
+
+    def outlines(self, shape):
+        """What each polyline on the screen encloses, as a mask of the image."""
+        to_screen = self._to_screen()
+        lines = self.page.locator(f"{GRID} polyline").evaluate_all(
+            "lines => lines.map(line => Array.from(line.points, point => [point.x, point.y]))"
+        )
+        masks = []
+        for line in filter(None, [] if to_screen is None else lines):
+            points = cv2.transform(np.array([line], float), cv2.invertAffineTransform(to_screen))
+            masks.append(cv2.fillPoly(np.zeros(shape, np.uint8), np.rint(points).astype(np.int32), 1) > 0)
+        return masks
+
+    def text(self):
+        return self.page.locator(GRID).text_content()
+
+    def pdf(self):
+        address = self.page.locator(f"{GRID} object[data^='blob:']").get_attribute("data")
+        return bytes(
+            self.page.evaluate("async at => [...new Uint8Array(await (await fetch(at)).arrayBuffer())]", address)
+        )
+
+    def _to_screen(self):
+        corners = self.page.evaluate(
             f"""() => {{
                 const viewport = {ACTIVE}, image = viewport?.getImageData()?.imageData;
-                const corners = image && [[0, 0, 0], [1, 0, 0], [0, 1, 0]];
-                return corners && [viewport.getCanvas().toDataURL(), corners.map(
-                    (index) => viewport.worldToCanvas(Array.from(image.indexToWorld(index))))];
+                return image && [[0, 0, 0], [1, 0, 0], [0, 1, 0]].map(
+                    (index) => viewport.worldToCanvas(Array.from(image.indexToWorld(index))));
             }}"""
         )
-        if not shown:
-            return np.zeros((*shape, 3), np.uint8)
-        canvas = cv2.imdecode(np.frombuffer(base64.b64decode(shown[0].partition(",")[2]), np.uint8), cv2.IMREAD_COLOR)
-        origin, right, down = np.array(shown[1]) - 0.5
-        matrix = np.column_stack([right - origin, down - origin, origin])
-        return cv2.warpAffine(canvas, matrix, shape[::-1], flags=cv2.WARP_INVERSE_MAP)[..., ::-1]
-
-    def shows(self, shape, expected, what):
-        """Waits until `expected` holds of the viewport's pixels: OHIF draws some time after it has loaded."""
-        wait_for(lambda: expected(self.on_screen(shape)), what, timeout_s=60)
+        if not corners:
+            return None
+        origin, right, down = np.array(corners) - 0.5
+        return np.column_stack([right - origin, down - origin, origin])

@@ -23,7 +23,7 @@ def summary(source: Source, rgb: Array) -> Dataset:
     )
     source.stamp(image)
     # A chart has no orientation, though highdicom asks for one. A viewer would print it beside our own R and L.
-    image.PatientOrientation = ""
+    image.PatientOrientation = []
     image.ImageLaterality = "B"
     image.BodyPartExamined = "FOOT"
     image.ConversionType = "SYN"

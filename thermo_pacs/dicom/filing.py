@@ -11,7 +11,7 @@ import highdicom as hd
 from pydicom import DataElement, Dataset, FileMetaDataset, config
 from pydicom.charset import convert_encodings
 from pydicom.datadict import dictionary_VR
-from pydicom.uid import ExplicitVRLittleEndian
+from pydicom.uid import ExplicitVRLittleEndian, SecondaryCaptureImageStorage
 from pydicom.valuerep import DA, TM
 
 from thermo_pacs.dicom import standard_tables
@@ -55,24 +55,36 @@ def concept(code: Code) -> hd.sr.CodedConcept:
     return hd.sr.CodedConcept(*code)
 
 
+def item(**values: object) -> Dataset:
+    dataset = Dataset()
+    for keyword, value in values.items():
+        setattr(dataset, keyword, value)
+    return dataset
+
+
 def stand_in(dataset: Dataset) -> Dataset:
     """The instance's UIDs, and nobody's name."""
-    blank = Dataset()
-    blank.update(dict.fromkeys(_REQUIRED, "") | {keyword: dataset.get(keyword) for keyword in _UIDS})
+    blank = item(**dict.fromkeys(_REQUIRED, ""), **{keyword: dataset.get(keyword) for keyword in _UIDS})
     blank.file_meta = FileMetaDataset()
     blank.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
     return blank
 
 
+def plain_image(dataset: Dataset, shape: tuple[int, ...] = (1, 1)) -> Dataset:
+    """A stand-in of one frame. highdicom knows no private class, nor several frames that have no geometry."""
+    image = stand_in(dataset)
+    image.SOPClassUID, image.PatientOrientation = SecondaryCaptureImageStorage, ""
+    image.Rows, image.Columns = shape
+    return image
+
+
 def filing(dataset: Dataset, when: datetime | None) -> Dataset:
     """What every result of this source shares. `when` replaces the clock, so that a repeat is the same bytes."""
-    shared = Dataset()
-    shared.SpecificCharacterSet = UTF_8
+    shared = item(SpecificCharacterSet=UTF_8, **EQUIPMENT)
     for keyword in (*_REQUIRED, *_OPTIONAL):
         if (value := dataset.get(keyword)) or keyword in _REQUIRED:
             shared.add(DataElement(keyword, dictionary_VR(keyword), deepcopy(value), validation_mode=config.IGNORE))
     shared.walk(_mend)
-    shared.update(EQUIPMENT)
     if when:
         shared.ContentDate = shared.SeriesDate = f"{when:%Y%m%d}"
         shared.ContentTime = shared.SeriesTime = f"{when:%H%M%S}"

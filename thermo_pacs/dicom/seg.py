@@ -1,22 +1,22 @@
 """The soles, the forehead and the hot spots as a DICOM Segmentation that OHIF draws exactly."""
 
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import highdicom as hd
 import numpy as np
 from pydicom import Dataset
 from pydicom.sr.codedict import codes as standard
-from pydicom.uid import SecondaryCaptureImageStorage
 
-from thermo_pacs.dicom.filing import concept, stand_in
+from thermo_pacs.dicom.filing import concept, plain_image
 from thermo_pacs.dicom.identity import EQUIPMENT
 from thermo_pacs.dicom.source import Source
 from thermo_pacs.model import codes, quantities, wording
 from thermo_pacs.model.anatomy import Side
 from thermo_pacs.model.codes import Code
 from thermo_pacs.model.examination import Examination
+from thermo_pacs.model.findings import ModelVersion
 from thermo_pacs.model.quantities import Subject
 from thermo_pacs.model.region import Region
 
@@ -31,13 +31,15 @@ NOMINAL: dict[str, dict[str, Any]] = {
     "PlanePositionSequence": {"ImagePositionPatient": [0, 0, 0]},
     "PixelMeasuresSequence": {"PixelSpacing": [1, 1], "SliceThickness": 1},
 }
+_LONG_STRING = 64
 
 
 class _Segment(NamedTuple):
     subject: Subject
     region: Region
     colour: Colour
-    remark: str = ""
+    peak: str = ""
+    description: str = ""
 
 
 def segmentation(source: Source) -> Dataset:
@@ -45,11 +47,11 @@ def segmentation(source: Source) -> Dataset:
     shape = source.examination.thermogram.pixels.shape
     masks = np.stack([segment.region.full(shape) for segment in segments])
     model = source.examination.findings.models[0]
-    algorithm = hd.AlgorithmIdentificationSequence(model.name, standard.DCM.ArtificialIntelligence, model.version)
+    algorithm = _algorithm(model)
     # OHIF garbles bit-packed frames that do not start on a byte.
     binary = masks[0].size % 8 == 0
     seg = hd.seg.Segmentation(
-        [_plain_image(source)],
+        [plain_image(source.dataset, shape)],
         np.moveaxis(masks, 0, -1)[None],
         "BINARY" if binary else "FRACTIONAL",
         [_description(number, segment, algorithm, source) for number, segment in enumerate(segments, 1)],
@@ -69,14 +71,6 @@ def segmentation(source: Source) -> Dataset:
     return seg
 
 
-def _plain_image(source: Source) -> Dataset:
-    """Of one frame, because highdicom cannot segment one of several that have no geometry."""
-    image = stand_in(source.dataset)
-    image.SOPClassUID, image.PatientOrientation = SecondaryCaptureImageStorage, ""
-    image.Rows, image.Columns = source.examination.thermogram.pixels.shape
-    return image
-
-
 def _segments(examination: Examination) -> Iterator[_Segment]:
     soles, forehead = examination.segmentation.soles, examination.segmentation.forehead
     for side in Side:
@@ -86,8 +80,9 @@ def _segments(examination: Examination) -> Iterator[_Segment]:
         yield _Segment(quantities.FOREHEAD_SUBJECT, forehead, FOREHEAD_COLOUR)
     asymmetry = examination.findings.asymmetry
     for index, (spot, region) in enumerate(zip(asymmetry.hot_spots, examination.hot_spots, strict=True)):
-        remark = f"+{wording.size(spot.peak_c, asymmetry.limits.focal_c)} °C"
-        yield _Segment(quantities.hot_spot(index, spot), region, HOT_SPOT_COLOUR, remark)
+        peak = f"{wording.size(spot.peak_c, asymmetry.limits.focal_c)} °C"
+        description = f"{quantities.region(spot.side, spot.region).title}: up to {peak} warmer than on the other foot."
+        yield _Segment(quantities.hot_spot(index, spot), region, HOT_SPOT_COLOUR, f"+{peak}", description)
 
 
 def _description(
@@ -96,9 +91,9 @@ def _description(
     subject = segment.subject
     hot = subject.hot_spot is not None
     kind = codes.HOT_SPOT if hot else codes.FOOT_SKIN if subject.side else codes.FOREHEAD
-    return hd.seg.SegmentDescription(
+    description = hd.seg.SegmentDescription(
         number,
-        ", ".join(filter(None, (subject.title, segment.remark))),
+        ", ".join(filter(None, (subject.title, segment.peak))),
         standard.SCT.SpatialAndRelationalConcept if hot else standard.SCT.AnatomicalStructure,
         _sided(kind, "SegmentedPropertyTypeModifierCodeSequence", subject.side),
         "AUTOMATIC",
@@ -108,6 +103,15 @@ def _description(
         anatomic_regions=[_sided(subject.site, "AnatomicRegionModifierSequence", subject.side)] if hot else None,
         display_color=_lab(segment.colour),
     )
+    if segment.description:
+        description.SegmentDescription = segment.description
+    return description
+
+
+@lru_cache(16)
+def _algorithm(model: ModelVersion) -> hd.AlgorithmIdentificationSequence:
+    name, version = model.name[:_LONG_STRING], model.version[:_LONG_STRING]
+    return hd.AlgorithmIdentificationSequence(name, standard.DCM.ArtificialIntelligence, version)
 
 
 @cache

@@ -10,7 +10,7 @@ from pydicom import Dataset
 from pydicom.uid import ExplicitVRLittleEndian, SecondaryCaptureImageStorage, VLPhotographicImageStorage
 
 from thermo_pacs import __version__
-from thermo_pacs.dicom.filing import filing, stamp
+from thermo_pacs.dicom.filing import filing, item, stamp
 from thermo_pacs.dicom.identity import uid
 from thermo_pacs.model.codes import PRIVATE, PRIVATE_NAME, PRIVATE_UID
 from thermo_pacs.model.exam import Exam
@@ -33,9 +33,7 @@ class Source:
 
     @cached_property
     def _shared(self) -> Dataset:
-        scheme = Dataset()
-        scheme.CodingSchemeDesignator, scheme.CodingSchemeUID = PRIVATE, PRIVATE_UID
-        scheme.CodingSchemeName = PRIVATE_NAME
+        scheme = item(CodingSchemeDesignator=PRIVATE, CodingSchemeUID=PRIVATE_UID, CodingSchemeName=PRIVATE_NAME)
         shared = filing(self.dataset, self.exam.taken)
         shared.CodingSchemeIdentificationSequence = [scheme]
         return shared
@@ -53,7 +51,7 @@ class Source:
         header = [(element.tag, str(element.value)) for element in self._shared.iterall() if element.VR != "SQ"]
         said = (__version__, self.revision, self.frame, header, self.exam.model_dump_json(), examination.findings)
         digest = hashlib.sha256(repr(said).encode())
-        digest.update(np.ascontiguousarray(examination.thermogram.pixels))
+        digest.update(np.ascontiguousarray(examination.thermogram.pixels).data)
         segmentation = examination.segmentation
         for region in (*(sole.region for sole in segmentation.soles.values()), segmentation.forehead):
             if region is not None:
@@ -64,9 +62,7 @@ class Source:
         return uid(self._digest, *purpose)
 
     def image_reference(self) -> Dataset:
-        reference = Dataset()
-        reference.ReferencedSOPClassUID = self.exam.sop_class_uid
-        reference.ReferencedSOPInstanceUID = self.exam.instance_uid
+        reference = item(ReferencedSOPClassUID=self.exam.sop_class_uid, ReferencedSOPInstanceUID=self.exam.instance_uid)
         if self.frame_number:
             reference.ReferencedFrameNumber = self.frame_number
         return reference

@@ -9,7 +9,7 @@ from pydicom import Dataset
 
 from thermo_pacs.dicom import sr_items as items
 from thermo_pacs.dicom.encoded import Item, sequence
-from thermo_pacs.dicom.filing import concept, stand_in
+from thermo_pacs.dicom.filing import concept, plain_image
 from thermo_pacs.dicom.source import Source
 from thermo_pacs.model import codes, quantities, wording
 from thermo_pacs.model.anatomy import Site
@@ -34,10 +34,12 @@ def report(source: Source, seg: Dataset | None) -> Dataset:
     findings = source.examination.findings
     analysed = findings.status == "analysed"
     root = hd.sr.ContainerContentItem(concept(TITLE if analysed else PLAIN_TITLE), False, template_id="1500")
-    root.ContentSequence = []
-    evidence = [stand_in(source.dataset), *([] if seg is None else [seg])]
+    root.ContentSequence = hd.sr.ContentSequence()
+    evidence = [plain_image(source.dataset), *([] if seg is None else [seg])]
     document = hd.sr.Comprehensive3DSR(evidence, root, is_complete=True, **source.series("Measurements"))
     source.stamp(document)
+    image = document.CurrentRequestedProcedureEvidenceSequence[0].ReferencedSeriesSequence[0].ReferencedSOPSequence[0]
+    image.ReferencedSOPClassUID = source.exam.sop_class_uid
     content = list(items.preamble())
     if analysed:
         content.append(items.container(MEASUREMENTS, [*items.algorithm(findings.models[0]), *_groups(source)]))

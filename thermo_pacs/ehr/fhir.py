@@ -1,6 +1,7 @@
 """An exam's results as one FHIR R4 transaction. Every entry is conditional, so a repeat makes no duplicate."""
 
 import base64
+from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from uuid import UUID
 
@@ -24,7 +25,7 @@ IDENTIFIER_SYSTEM = f"urn:oid:{codes.PRIVATE_UID}.1"
 def transaction(exam: Exam, findings: Findings, pdf: bytes, revision: int = 0) -> bytes:
     """The subject is the image's patient ID and name; `for_patient` adds the EHR's own reference."""
     device = _device(findings.models)
-    about = {"subject": _subject(exam)} | ({"effectiveDateTime": exam.taken.isoformat()} if exam.taken else {})
+    about = {"subject": _subject(exam)} | ({"effectiveDateTime": _moment(exam.taken)} if exam.taken else {})
     study = _entry(study_identifier(exam), _study(exam, about))
     made = {"device": _reference(device), "derivedFrom": [_reference(study)]}
     entries = [
@@ -85,6 +86,12 @@ def _subject(exam: Exam) -> Json:
     return subject
 
 
+def _moment(taken: datetime) -> str:
+    offset = abs(taken.utcoffset() or timedelta())
+    allowed = offset <= timedelta(hours=14) and not offset % timedelta(minutes=1)
+    return (taken if allowed else taken.astimezone(UTC)).isoformat()
+
+
 def _accession(exam: Exam) -> list[Json]:
     kind = hl7_concept("v2-0203", "ACSN", "Accession ID")
     return [{"type": kind, "value": exam.accession_number}] if exam.accession_number else []
@@ -111,7 +118,7 @@ def _study(exam: Exam, about: Json) -> Json:
             "status": "available",
             "modality": [coding(codes.THERMOGRAPHY)],
             "subject": about["subject"],
-            "started": exam.taken,
+            "started": about.get("effectiveDateTime"),
         }
     )
     return study.model_dump(mode="json")

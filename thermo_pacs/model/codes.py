@@ -32,6 +32,7 @@ def private(value: str, meaning: str, definition: str) -> Code:
 
 CELSIUS = Code("Cel", "UCUM", "°C")
 NO_UNIT = Code("1", "UCUM", "no units")
+ZERO_TO_ONE = Code("{0:1}", "UCUM", "range: 0:1")
 
 THERMOGRAPHY = Code("TG", "DCM", "Thermography")
 CONCLUSION = Code("121077", "DCM", "Conclusion")

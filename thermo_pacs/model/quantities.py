@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from thermo_pacs.model import codes
 from thermo_pacs.model.anatomy import PLACE_NAMES, Angiosome, Place, Side, Site
-from thermo_pacs.model.codes import CELSIUS, NO_UNIT, Code, private
+from thermo_pacs.model.codes import CELSIUS, NO_UNIT, ZERO_TO_ONE, Code, private
 from thermo_pacs.model.findings import Findings, Foot, HotSpot
 
 
@@ -84,13 +84,13 @@ PEAK = Quantity(
 )
 SCORE = Quantity(
     private("research-score", "Research score", "A classifier's output from 0 to 1. It is no diagnosis."),
-    NO_UNIT,
+    ZERO_TO_ONE,
     "score",
     digits=3,
 )
 THRESHOLD = Quantity(
     private("score-threshold", "Research score threshold", "The operating point that the classifier's bundle states."),
-    NO_UNIT,
+    ZERO_TO_ONE,
     "threshold",
     digits=3,
 )

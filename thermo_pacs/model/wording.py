@@ -61,7 +61,7 @@ def place_change(change: PlaceChange, limit: float) -> str:
         case Course.PERSISTENT:
             return f"Persistent since {change.since}: {where}, {now} now and {before} then."
         case Course.RESOLVED:
-            return f"Resolved since {change.since}: {where}, {before} then and within the limit now."
+            return f"Resolved since {change.since}: {where}, {before} then."
         case Course.NOT_COMPARABLE if now:
             return f"Not comparable: {where}, {now}; no earlier exam measured it on both feet."
         case Course.NOT_COMPARABLE:
@@ -82,7 +82,9 @@ def provenance(findings: Findings) -> list[str]:
     scored = any(classification.score is not None for classification in findings.classifications.values())
     models = ", ".join(f"{model.name} {model.version}" for model in findings.models)
     made_by = f"Made by {PRODUCT} {__version__}{f' with {models}' if models else ''}."
-    return [*([RESEARCH_SCORE] if scored else []), made_by, PRELIMINARY]
+    limits = findings.asymmetry.limits
+    compared = f"The limits are {limits.focal_c:g} °C for a focal and {limits.sole_c:g} °C for a whole-sole difference."
+    return [*[compared] * (findings.asymmetry.flag is not None), *[RESEARCH_SCORE] * scored, made_by, PRELIMINARY]
 
 
 def remarks(findings: Findings) -> list[str]:

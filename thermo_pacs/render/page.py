@@ -30,8 +30,9 @@ class Page:
     """`y` is the distance from the top edge to where the next line starts."""
 
     def __init__(self, title: str, author: str) -> None:
+        self._file = BytesIO()
         # Invariant: no clock in the file, so that the same report is the same bytes.
-        self.canvas = Canvas(BytesIO(), A4, bottomup=True, invariant=True, lang="en")
+        self.canvas = Canvas(self._file, A4, invariant=True, lang="en")
         self.canvas.setTitle(title)
         self.canvas.setAuthor(author)
         self.canvas.setSubject(title)
@@ -69,7 +70,8 @@ class Page:
 
     def finish(self) -> bytes:
         self.canvas.drawText(self._text)
-        return bytes(self.canvas.getpdfdata())
+        self.canvas.save()
+        return self._file.getvalue()
 
 
 class _Jpeg(ImageReader):

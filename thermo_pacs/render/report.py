@@ -124,7 +124,9 @@ def _beside_table(panels: Sequence[Panel], findings: Findings) -> list[Block]:
     ]
     visits = findings.change.visits if findings.change else ()
     trend = [
-        f"{visit.day}: {wording.signed(visit.sole_c, limits.sole_c)} °C, {codes.FLAGS[visit.flag].meaning.lower()}"
+        f"{visit.day}: sole {wording.signed(visit.sole_c, limits.sole_c)}"
+        + ("" if visit.max_c is None else f", focal {wording.size(visit.max_c, limits.focal_c)}")
+        + f", {codes.FLAGS[visit.flag].meaning.lower()}"
         for visit in reversed(visits)
     ]
     scores = [
@@ -135,7 +137,7 @@ def _beside_table(panels: Sequence[Panel], findings: Findings) -> list[Block]:
     return [
         ("Over time", wording.changes(findings)),
         ("Hot spots", spots),
-        ("Earlier whole-sole differences, L − R", trend),
+        ("Earlier differences, °C", trend),
         ("Research score", scores),
     ]
 

@@ -14,7 +14,8 @@ TILE = (364, 156)
 _MARGIN = 6
 _SUBPIXEL_BITS = 4
 WHITE, BLACK = (255, 255, 255), (0, 0, 0)
-_EDGE, _BORDER = (170, 170, 170), (225, 225, 225)
+_EDGE = (170, 170, 170)
+_RING_GAP = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (13, 13))
 _NO_READING = (70, 70, 70)
 
 
@@ -22,11 +23,6 @@ def common_scale(soles: Iterable[Sole]) -> float:
     """Pixels of the tile to one of the frame, at which every sole fits."""
     rows, columns = (side - 2 * _MARGIN for side in TILE)
     return min(min(rows / sole.frame.length, columns / sole.frame.width) for sole in soles)
-
-
-def _circle(tile: Array, centre: Array, radius: float, colour: tuple[int, int, int], thickness: int) -> None:
-    x, y, r = (round(value * 2**_SUBPIXEL_BITS) for value in (*centre, radius))
-    cv2.circle(tile, (x, y), r, colour, thickness, cv2.LINE_AA, _SUBPIXEL_BITS)
 
 
 class UprightSole:
@@ -52,17 +48,27 @@ class UprightSole:
         cv2.polylines(tile, self._edges, True, _EDGE, 1, cv2.LINE_AA)
 
     def outline_regions(self, tile: Array) -> None:
+        """In light lines over dark colours, and dark ones over light."""
+        lines = np.zeros(TILE, np.uint8)
         for pair in ((Angiosome.MPA, Angiosome.LPA), (Angiosome.MPA, Angiosome.MCA)):
             half = self._cover(self._within_box(self.sole.angiosomes.get(angiosome) for angiosome in pair))
-            border = (cv2.dilate(half, np.ones((3, 3), np.uint8)) > half) & self._inside.view(bool)
-            tile[np.nonzero(border)] = _BORDER
+            lines |= (cv2.dilate(half, np.ones((3, 3), np.uint8)) & ~half & self._inside) * np.uint8(255)
         for site in self.sole.sites.values():
-            _circle(tile, self._at(site.points()).mean(axis=0), self.scale * np.sqrt(site.area / np.pi), _BORDER, 1)
+            circle = (*self._at(site.points()).mean(axis=0), self.scale * np.sqrt(site.area / np.pi))
+            x, y, radius = (round(value * 2**_SUBPIXEL_BITS) for value in circle)
+            cv2.circle(lines, (x, y), radius, 255, 1, cv2.LINE_AA, _SUBPIXEL_BITS)
+        at = np.divmod(np.flatnonzero(lines > 0), TILE[1])
+        under = tile[at].astype(np.float32)
+        ink = np.where(under[:, 1:2] > 160, 60, 235)
+        tile[at] = under + (ink - under) * lines[at][:, None] / 255
 
     def ring(self, tile: Array, region: Region) -> None:
-        centre, radius = cv2.minEnclosingCircle(self._at(region.points()).astype(np.float32))
-        for colour, thickness in ((BLACK, 5), (WHITE, 2)):  # so that it shows on any colour
-            _circle(tile, np.array(centre), radius + self.scale / 2 + 6, colour, thickness)
+        """A little way outside the region, in white on black so that it shows on any colour."""
+        around = cv2.dilate(self._cover(self._within_box([region])), _RING_GAP)
+        rings, _ = cv2.findContours(around, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+        rings = [cv2.approxPolyDP(ring, 0.8, closed=True) for ring in rings]
+        for colour, thickness in ((BLACK, 4), (WHITE, 2)):
+            cv2.polylines(tile, rings, True, colour, thickness, cv2.LINE_AA)
 
     def _at(self, points: Array) -> Array:
         return np.asarray(points @ self._linear.T + self._shift)
