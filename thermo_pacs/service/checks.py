@@ -37,6 +37,8 @@ def _verdict(subject: str, attempt: Callable[[], str]) -> Verdict:
         return Verdict(subject, True, attempt())
     except ThermoPacsError as error:
         return Verdict(subject, False, str(error))
+    except Exception as error:  # a server that is something else than the config says can answer anything
+        return Verdict(subject, False, f"Unexpected answer ({type(error).__name__}: {error})")
 
 
 def _database(config: Config) -> str:

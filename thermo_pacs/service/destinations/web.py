@@ -69,11 +69,13 @@ class Web:
 
     def _with_token(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
         oauth = cast(OAuth2Session, self._oauth)
-        if not (token := oauth.token) or token.is_expired(leeway=30):
+        if not (token := oauth.token) or "access_token" not in token or token.is_expired(leeway=30):
             try:
                 token = oauth.fetch_token(oauth.metadata["token_endpoint"], timeout=self._destination.timeout_s)
             except (AuthlibBaseError, JoseError, requests.RequestException, ValueError) as error:
                 raise UnreachableError("No token could be fetched; check auth", str(error)) from None
+        if not token.get("access_token"):
+            raise UnreachableError("The answer of token_url holds no token; check auth")
         request.headers["Authorization"] = f"Bearer {token['access_token']}"
         return request
 
