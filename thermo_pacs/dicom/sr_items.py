@@ -58,9 +58,18 @@ def coded(name: Code, value: Code, relationship: str = "CONTAINS") -> Item:
     return Item.of(sr.CodeContentItem(concept(name), concept(value), relationship))
 
 
-@cache
 def finding_site(site: Code, laterality: Code | None) -> Item:
-    return Item.of(sr.FindingSite(concept(site), concept(laterality) if laterality else None))
+    return _finding_site(laterality).with_items("ConceptCodeSequence", [_code(site)])
+
+
+@cache
+def _finding_site(laterality: Code | None) -> Item:
+    return Item.of(sr.FindingSite(concept(codes.SOLE), concept(laterality) if laterality else None))
+
+
+@cache
+def _code(code: Code) -> Item:
+    return Item.of(concept(code))
 
 
 @lru_cache(64)
@@ -79,15 +88,16 @@ def _tracking() -> tuple[Item, ...]:
 
 
 def number(quantity: Quantity, value: float, details: Sequence[Item]) -> Item:
-    item, measured, derivation = _number(quantity)
+    item, measured, derivation = _number(quantity.unit, quantity.derivation)
+    item = item.with_items("ConceptNameCodeSequence", [_code(quantity.code)])
     item = item.with_items("MeasuredValueSequence", [measured.with_text("NumericValue", str(value))])
     return item.with_items(CONTENT, [*derivation, *details]) if details else item
 
 
 @cache
-def _number(quantity: Quantity) -> tuple[Item, Item, list[Item]]:
-    derivation = concept(quantity.derivation) if quantity.derivation else None
-    (item,) = sr.Measurement(concept(quantity.code), 0, concept(quantity.unit), derivation=derivation)
+def _number(unit: Code, derivation: Code | None) -> tuple[Item, Item, list[Item]]:
+    derived = concept(derivation) if derivation else None
+    (item,) = sr.Measurement(concept(codes.SOLE), 0, concept(unit), derivation=derived)
     return Item.of(item), Item.of(item.MeasuredValueSequence[0]), [Item.of(each) for each in item.get(CONTENT, ())]
 
 

@@ -1,15 +1,16 @@
 """Light text on a dark picture. Each word is rasterised once, since that costs more than all the drawing."""
 
 from functools import cache, lru_cache
+from importlib.resources import files
 from typing import NamedTuple
 
-import fontpkg
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from thermo_pacs.model.arrays import Array
 
-FONT_FILE = fontpkg.path("Noto Sans")
+# Not through fontpkg's own look-up, which reads the metadata of every installed package.
+FONT_FILE = str(files("fontpkg_noto_sans") / "files" / "NotoSans[wdth,wght].ttf")
 
 
 class Style(NamedTuple):
