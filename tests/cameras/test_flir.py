@@ -1,5 +1,6 @@
 from datetime import datetime
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -39,10 +40,9 @@ def test_real_files_match_flir_tools():
     for picture in pictures:
         ours = read_camera_file(picture, ReadOptions(emissivity="file")).pixels
         theirs = read_camera_file(picture.with_suffix(".csv")).pixels
-        if ours.shape == theirs.shape:
-            assert np.median(np.abs(ours - theirs)) < 0.005, picture.name
-        else:  # FLIR Tools enlarged it
-            assert abs(np.median(ours) - np.median(theirs)) < 0.1, picture.name
+        if enlarged := ours.shape != theirs.shape:  # by FLIR Tools, which also turned it upside down
+            ours = cv2.resize(np.rot90(ours, 2), theirs.shape[::-1])
+        assert np.median(np.abs(ours - theirs)) < (0.02 if enlarged else 0.001), picture.name
 
 
 @pytest.mark.parametrize(

@@ -160,3 +160,26 @@ def test_real_screens_of_flir_cameras_are_not_taken_for_photos():
     for path in paths:
         with Image.open(path) as picture:
             assert read(np.asarray(picture.convert("RGB")), "BMP").calibration is Calibration.NONE
+
+
+@pytest.mark.parametrize(
+    ("name", "scale", "within"),
+    [
+        ("cameras/ax8", (22.9, 27), 0.1),
+        ("flir/IRWater", (20.9, 25), 0.1),
+        ("flir/Man_in_water_-_IR_image", (4, 10.8), 0.5),
+        ("flir/Linear_load", (31.1, 77.2), 0.6),
+        ("flir/Solar_halo_thermal", (-32, 0), 0.7),
+        ("flir/Videocamera_Termica", (19, 35), 0.8),
+        ("flir/200_deg_neutral", (32.2, 71.7), 0.8),
+        ("flir/Thermographie_de_rue", (5, 19), 1.8),
+        ("flir/Kujawy_wiatrak", (-40, -0.2), 2),
+        ("flir/IR_moving_car", (-11, 13), 3.8),
+    ],
+)
+def test_real_screens_against_their_own_radiometric_data(name, scale, within):
+    path = needs.data(f"{name}.jpg")
+    with Image.open(path) as screen:
+        estimate = read(np.asarray(screen), "BMP", scale=scale).pixels
+        truth = cv2.resize(read_camera_file(path, ReadOptions(emissivity="file")).pixels, screen.size)
+    assert np.nanmedian(np.abs(estimate - truth.clip(*scale))) < within

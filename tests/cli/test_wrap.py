@@ -10,6 +10,7 @@ from pynetdicom import AE, AllStoragePresentationContexts, evt
 
 from tests.support import needs
 from tests.support.camera_files import IN_UNIT, flir_jpeg, item, scene, table
+from tests.support.certificates import Authority
 from tests.support.confined import Confined
 from tests.support.processes import free_port, wait_for
 from thermo_pacs.cli.main import main
@@ -136,18 +137,28 @@ def test_a_mistake_is_named(wrap, tmp_path, arguments, message):
     assert [path.name for path in tmp_path.iterdir()] == ["feet.csv"]
 
 
-def test_send(wrap):
+@pytest.mark.parametrize("secure", [False, True])
+def test_send(wrap, tmp_path, secure):
     received = []
+    authority = Authority(tmp_path)
+    tls = [part for key, file in authority.issue("camera").items() for part in (f"--tls-{key[:-5]}", file)] * secure
     archive = AE("PACS")
     archive.supported_contexts = AllStoragePresentationContexts
-    handlers = [(evt.EVT_C_STORE, lambda event: received.append(event.dataset) or 0)]
-    server = archive.start_server(("127.0.0.1", port := free_port()), block=False, evt_handlers=handlers)
+    server = archive.start_server(
+        ("127.0.0.1", port := free_port()),
+        block=False,
+        ssl_context=authority.server() if secure else None,
+        evt_handlers=[(evt.EVT_C_STORE, lambda event: received.append(event.dataset) or 0)],
+    )
+    command = ["feet.csv", "--patient-id", "PH-1", "--send", f"PACS@127.0.0.1:{port}"]
     try:
-        wrap("feet.csv", "--patient-id", "PH-1", "--send", f"PACS@127.0.0.1:{port}")
+        wrap(*command, *tls)
+        if secure:
+            assert "certificate" in wrap(*command, *tls, "--tls-ca", Authority(tmp_path, "other").file, status=2)
     finally:
         server.shutdown()
     np.testing.assert_allclose(read_thermogram(*received).pixels, C, atol=0.001)
-    assert "Cannot connect" in wrap("feet.csv", "--patient-id", "PH-1", "--send", f"PACS@127.0.0.1:{port}", status=2)
+    assert "Cannot connect" in wrap(*command, status=2)
 
 
 ORDERS = [("A1", "PH-1", "TG"), ("A1", "PH-1", "TG"), ("A2", "PH-2", "TG"), ("A3", "PH-2", "TG"), ("A4", "PH-4", "CT")]

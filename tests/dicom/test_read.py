@@ -359,3 +359,5 @@ def test_the_time_of_the_exam(attributes, taken):
 def test_an_exam_needs_its_uids():
     with pytest.raises(InputError, match="no StudyInstanceUID"):
         read_exam(calibrated(C, StudyInstanceUID=""))
+    with pytest.raises(InputError, match="more than one SOPInstanceUID"):
+        read_exam(calibrated(C, SOPInstanceUID="1.2\\3.4"))

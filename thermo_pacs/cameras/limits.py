@@ -50,12 +50,12 @@ def file_bytes(path: str | Path) -> bytes:
 
 
 @contextmanager
-def decoding(what: str) -> Iterator[None]:
-    """Decoders raise nearly every type of exception on a damaged file."""
+def decoding(what: str, quote: bool = True) -> Iterator[None]:
+    """Decoders raise nearly every type of exception on a damaged file. `quote` passes on its words."""
     try:
         yield
     except InputError:
         raise
     except Exception as error:
-        cause = " ".join(str(error).split())[:200] or type(error).__name__
+        cause = " ".join(str(error).split())[: 200 * quote] or type(error).__name__
         raise InputError(f"{what} is damaged, cut short or of a kind that cannot be read ({cause}).") from error

@@ -17,7 +17,7 @@ from thermo_pacs.cameras.units import calibrate
 from thermo_pacs.model.errors import InputError
 from thermo_pacs.model.thermogram import Thermogram
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "latin_1"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "latin_1"]
 _LINE = re.compile(r"([^\r\n]*)(?:\r\n?|\n|\Z)")
 _COMMENT = re.compile(r" *(//|%|#(?!N/A|[A-Z/0]+[!?]))")  # but not a spreadsheet's #VALUE!
 _MAX_ROW_BYTES = 2**20

@@ -11,6 +11,7 @@ from thermo_pacs.model.thermogram import Calibration, Thermogram
 
 SYMBOLS = {Unit.CELSIUS: "°C", Unit.FAHRENHEIT: "°F", Unit.KELVIN: "kelvin", Unit.NONE: "no unit"}
 _ZERO_K = -273.15
+_HOTTEST = 1e5
 # Where the middle value of a frame with feet can lie. The ranges do not overlap.
 _TYPICAL = {Unit.CELSIUS: (-60, 50), Unit.FAHRENHEIT: (50, 115), Unit.KELVIN: (255, 325)}
 _USUAL_SLOPES = {Unit.CELSIUS: (1, 0.1, 0.01), Unit.FAHRENHEIT: (1,), Unit.KELVIN: (1, 0.1, 0.04, 0.01)}
@@ -37,7 +38,9 @@ def to_celsius(values: Array, unit: Unit) -> Array:
 def readings(values: Array, unit: Unit) -> Image:
     """°C, with NaN for the marks that stand for no reading: a zero background, −9999 and the like."""
     celsius = to_celsius(values, unit)
-    missing = ~np.isfinite(celsius) | (celsius <= _ZERO_K + 1) | (celsius > 1e5)
+    if np.fmin.reduce(celsius, axis=None) > 1 and np.fmax.reduce(celsius, axis=None) < _HOTTEST:  # the usual frame
+        return celsius.astype(np.float32)
+    missing = ~((celsius > _ZERO_K + 1) & (celsius < _HOTTEST))
     for plane in (celsius,) if unit is Unit.CELSIUS else (celsius, values):
         missing |= _zero_background(plane)
     return np.where(missing, np.nan, celsius).astype(np.float32)

@@ -90,7 +90,8 @@ def _read_frame(dataset: Dataset, index: int, options: ReadOptions) -> Thermogra
     if stored.ndim == 3:
         return read_picture(_eight_bits(stored, dataset.BitsStored), options)
     padded = padding(dataset, stored)
-    known = np.where(padded, np.nan, stored.astype(np.float64))
+    known = stored.astype(np.float64)
+    known[padded] = np.nan
     if calibrated := temperatures(dataset, index, stored, known, options):
         return calibrated
     if is_wrapped(dataset):  # `wrap` has read the picture already, and its levels are no longer the scale's

@@ -17,6 +17,7 @@ from thermo_pacs.model.thermogram import Calibration, Thermogram
 
 _KELVIN_PREFIXES = {"mK": 1e-3, "cK": 1e-2, "dK": 1e-1}
 _AGREEMENT_C = 0.05
+_MAX_MAPPINGS = 64
 
 
 @dataclass(frozen=True)
@@ -123,11 +124,13 @@ def _outlived(dataset: Dataset, mappings: list[tuple[Dataset, Unit, float]]) -> 
 def _mapped(
     mappings: list[tuple[Dataset, Unit, float]], rescale: _Rescale, stored: Array, known: Array, options: ReadOptions
 ) -> Thermogram:
+    if len(mappings) > _MAX_MAPPINGS:
+        raise InputError(f"The image has more temperature mappings than the limit of {_MAX_MAPPINGS}.")
     if options.unit not in {unit for _, unit, _ in mappings}:
         settle_unit(mappings[0][1], options)
-    celsius = np.full(stored.shape, np.nan, np.float32)
-    for item, unit, factor in mappings[:16]:  # items cover different ranges, or the same in different units
-        mapped = readings(_apply(item, stored, known) * factor, unit)
+    parts = (readings(_apply(item, stored, known, factor), unit) for item, unit, factor in mappings)
+    celsius = next(parts)
+    for mapped in parts:  # items cover different ranges, or the same in different units
         _check_agreement(celsius, mapped, "two of its Real World Value Mappings")
         celsius = np.where(np.isnan(celsius), mapped, celsius)
     if np.isnan(celsius).all():
@@ -151,7 +154,7 @@ def _check_agreement(first: Array, second: Array, what: str) -> None:
         )
 
 
-def _apply(item: Dataset, stored: Array, known: Array) -> Array:
+def _apply(item: Dataset, stored: Array, known: Array, factor: float) -> Array:
     first, last = _mapped_range(item, stored)
     inside = (known >= first) & (known <= last)
     if (table := item.get("RealWorldValueLUTData")) is not None:
@@ -159,11 +162,14 @@ def _apply(item: Dataset, stored: Array, known: Array) -> Array:
         table = np.frombuffer(table, "<f8") if isinstance(table, bytes) else np.array(table, np.float64, ndmin=1)
         if len(table) != last - first + 1:
             raise InputError("The Real World Value Mapping's table does not have an entry for each value of its range.")
-        return np.where(inside, table[np.where(inside, known - first, 0).astype(np.intp)], np.nan)
+        return np.where(inside, (table * factor)[np.where(inside, known - first, 0).astype(np.intp)], np.nan)
     slope, intercept = item.get("RealWorldValueSlope"), item.get("RealWorldValueIntercept")
     if slope is None or intercept is None:
         raise InputError("The Real World Value Mapping has neither a slope and an intercept nor a table.")
-    return np.where(inside, known * slope + intercept, np.nan)
+    values: Array = known * (slope * factor)
+    values += intercept * factor
+    values[~inside] = np.nan
+    return values
 
 
 def _mapped_range(item: Dataset, stored: Array) -> tuple[float, float]:

@@ -4,8 +4,10 @@ from contextlib import suppress
 from datetime import date, datetime, tzinfo
 
 from pydicom import Dataset
+from pydicom.multival import MultiValue
 from pydicom.valuerep import DA, DT, PersonName
 
+from thermo_pacs.cameras.limits import decoding
 from thermo_pacs.model.errors import InputError
 from thermo_pacs.model.exam import Exam, Patient
 
@@ -18,13 +20,18 @@ _UIDS = {
 
 
 def text(dataset: Dataset, keyword: str) -> str:
-    return str(dataset.get(keyword) or "").strip()
+    """Several values come as DICOM writes them, with a backslash between."""
+    with decoding(f"The attribute {keyword}", quote=False):
+        value = dataset.get(keyword) or ""
+        return "\\".join(map(str, value if isinstance(value, MultiValue) else [value])).strip()
 
 
 def read_exam(dataset: Dataset, timezone: tzinfo | None = None) -> Exam:
     """A time without an offset of its own is taken to be in `timezone`, by default this machine's."""
     if missing := [keyword for keyword in _UIDS.values() if not text(dataset, keyword)]:
         raise InputError(f"The data set has no {' or '.join(missing)}, so no result can be filed with it.")
+    if several := [keyword for keyword in _UIDS.values() if "\\" in text(dataset, keyword)]:
+        raise InputError(f"The data set has more than one {several[0]}, so no result can be filed with it.")
     taken = read_taken(dataset)
     if taken and not taken.tzinfo:
         taken = taken.replace(tzinfo=timezone) if timezone else taken.astimezone()
@@ -59,7 +66,7 @@ def read_taken(dataset: Dataset) -> datetime | None:
             stamps += [day + text(dataset, f"{level}Time").replace(":", ""), day]
     for stamp in stamps:
         with suppress(ValueError):
-            if len(stamp) >= 8 and (parsed := DT(stamp)) and parsed.year > 1900:
+            if len(stamp) >= 8 and (parsed := DT(stamp)) and 1900 < parsed.year < 9999:
                 return datetime.combine(parsed.date(), parsed.time(), parsed.tzinfo or _offset(dataset))
     return None
 
