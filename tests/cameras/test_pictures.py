@@ -67,10 +67,11 @@ def test_without_the_ends_of_the_scale_there_are_no_temperatures():
     assert_rises_with_heat(read(painted(C, GREY, bar=False)))
 
 
-@pytest.mark.parametrize("palette", [IRON, GREY], ids=["iron", "grey"])
-def test_a_cross_hair_on_the_sole_is_no_hot_spot(palette):
+@pytest.mark.parametrize("palette", [IRON, palettes()["rainbow"][0], GREY], ids=["iron", "rainbow", "grey"])
+@pytest.mark.parametrize("kind", ["PNG", "JPEG"])
+def test_a_cross_hair_on_the_sole_is_no_hot_spot(palette, kind):
     assert SKIN[120, 320 // 3]
-    assert read(painted(C, palette), scale=SCALE).pixels[SKIN].max() < C.max() + 0.3
+    assert read(painted(C, palette), kind, scale=SCALE).pixels[SKIN].max() < C.max() + 0.6
 
 
 @pytest.mark.parametrize("turn", [False, True])

@@ -73,7 +73,10 @@ def _read_colour(rgb: Array, chroma: Array, luma: Array, options: ReadOptions) -
     name = None if options.palette in (WHITE_HOT, BLACK_HOT) else options.palette
     fit = fit_palette(rgb, (chroma > _COLOURED) & ~marks, bar, name)
     heat, distance = _look_up(rgb, fit.palette)
-    marks |= (distance > _OFF_PALETTE) | _lettering(heat, chroma < 2 * _COLOURED, 20)
+    off = distance > _OFF_PALETTE
+    # JPEG tints a white stroke with what lies around it, now and then into one of the palette's own colours.
+    pale = chroma < np.where(luma > 200, 5 * _COLOURED, 2 * _COLOURED)
+    marks |= off | _lettering(heat, pale | _grown(off), 20)
     if fit.on_bar is not None:
         heat = _as_on_bar(heat, fit.on_bar)
     heat = _fill(heat, marks)
@@ -111,8 +114,11 @@ def _lettering(heat: Image, plain: Mask, contrast: int) -> Mask:
     """Thin black or white strokes, which would pass for the ends of the scale."""
     levels = cv2.convertScaleAbs(heat, alpha=255)
     around = cv2.medianBlur(levels, min(max(5, max(heat.shape) // 40 | 1), 31))
-    strokes = plain & (cv2.absdiff(levels, around) > contrast)
-    return np.asarray(cv2.dilate(strokes.view(np.uint8), np.ones((3, 3), np.uint8)), bool)
+    return _grown(plain & (cv2.absdiff(levels, around) > contrast))
+
+
+def _grown(mask: Mask) -> Mask:
+    return np.asarray(cv2.dilate(mask.view(np.uint8), np.ones((3, 3), np.uint8)), bool)
 
 
 def _margin(luma: Array, chroma: Array) -> Mask:
