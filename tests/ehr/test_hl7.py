@@ -40,6 +40,15 @@ def test_a_strict_parser_validates_the_message(kind, options):
     assert (order.obr_2.value, order.obr_18.value, order.obr_7.value) == ("A10", "A10", "20260310093000+0000")
 
 
+def test_the_second_parser_reads_attachments_of_full_size():
+    made = usual("refused")
+    png, pdf = made.files()["summary.png"], made.files()["report.pdf"]
+    parsed = parse_message(message(made, png=png, pdf=pdf))
+    assert parsed.validate()
+    observations = list(parsed.oru_r01_patient_result.oru_r01_order_observation.oru_r01_observation)
+    assert [base64.b64decode(each.obx.obx_5.value.split("^")[4]) for each in observations[-2:]] == [png, pdf]
+
+
 def test_it_carries_the_numbers_of_the_sr_each_under_a_code_of_its_own():
     made = usual("flagged")
     text = message(made)
