@@ -23,7 +23,7 @@ from thermo_pacs.model.thermogram import Calibration, Thermogram
 CLINIC_C = (10, 44)
 SHORTEST_FOOT = 20  # pixels
 LEAST_CERTAINTY = 0.85
-# A lone foot is sided by its shape. A pair is sided by its places, unless its shapes say otherwise, as with crossed legs.
+# A lone foot is sided by its shape. A pair is sided by its places, unless its shapes disagree.
 SURE_ALONE, LEAST_AGREEMENT = 0.9, 0.35
 MOST_TOP = 0.35
 

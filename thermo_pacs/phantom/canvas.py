@@ -92,14 +92,16 @@ class Canvas:
         if mottle:
             heat += mottle * smooth_noise(self.rng, patch.shape, self.unit * self.rng.uniform(0.08, 0.4))
         if folds:
-            heat += folds * self._creases(patch.shape)
+            heat += folds * self._creases(patch.shape, self.rng.uniform(0.04, 0.2))
+            if self.rng.random() < 0.4:
+                heat += 0.5 * folds * self._creases(patch.shape, self.rng.uniform(0.02, 0.06))
         if rim:
             heat += 2 * rim * (1 - blur(cover, min(4, self.unit * self.rng.uniform(0.008, 0.03))))
         patch += blur(cover, soft) * np.float32(opacity) * (heat - patch)
 
-    def _creases(self, shape: tuple[int, ...]) -> Array:
+    def _creases(self, shape: tuple[int, ...], spacing: float) -> Array:
         rng, size = self.rng, max(shape)
-        waves = smooth_noise(rng, (size, size), max(3, self.unit * rng.uniform(0.04, 0.2)), rng.uniform(1, 6))
+        waves = smooth_noise(rng, (size, size), max(3, self.unit * spacing), rng.uniform(1, 6))
         turn = cv2.getRotationMatrix2D((size / 2, size / 2), rng.uniform(0, 180), 1)
         waves = np.asarray(cv2.warpAffine(waves, turn, shape[::-1], borderMode=cv2.BORDER_REFLECT), np.float32)
         match rng.integers(4):

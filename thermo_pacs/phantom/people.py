@@ -16,7 +16,7 @@ def clothing(canvas: Canvas, outline: Array, celsius: float) -> None:
         canvas.lumpy(outline),
         celsius,
         mottle=uniform(0.1, 1.3) * contrast,
-        folds=uniform(0, 2) * contrast,
+        folds=uniform(0.1, 2) * contrast,
         rim=uniform(-2.5, 1) * contrast,
         soft=uniform(0.4, 1.5),
     )

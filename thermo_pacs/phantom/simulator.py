@@ -131,7 +131,7 @@ def _shape(rng: np.random.Generator) -> tuple[int, int]:
 
 
 def _pair(rng: np.random.Generator, pairs: Pairs) -> tuple[Cutout, Cutout]:
-    if not pairs or rng.random() < 0.2:
+    if not pairs or rng.random() < 0.22:
         sole = drawn_sole(rng)
         return sole, sole
     first, second = pairs[int(rng.integers(len(pairs)))]
@@ -155,7 +155,7 @@ def _poses(rng: np.random.Generator, shape: tuple[int, int], lone: bool) -> list
     reach = [(-0.12, -0.01), (0.12, -0.01), (-0.24, 0.7), (0.26, 0.7), (-0.18, 1.01), (0.15, 0.97)]
     corners = np.array([pose.at(*place) for pose in poses for place in reach])
     low, extent = corners.min(axis=0), np.ptp(corners, axis=0)
-    scale = float(np.min(np.array(shape[::-1]) / extent)) * rng.triangular(0.33, 0.9, 1)
+    scale = float(np.min(np.array(shape[::-1]) / extent)) * rng.triangular(0.36, 0.9, 1)
     shift = (np.array(shape[::-1]) - extent * scale) * (rng.beta(3, 3), rng.beta(2.5, 1.5)) - low * scale
     return [
         replace(pose, heel=tuple(np.array(pose.heel) * scale + shift), length=pose.length * scale) for pose in poses
@@ -174,11 +174,11 @@ def _patient(canvas: Canvas, scene: Scene, poses: list[Pose]) -> None:
     if rng.random() < 0.85:
         surroundings.couch(canvas, poses)
     hips = heels + np.array([rng.normal(0, 0.06), -uniform(0.2, 0.55)]) * unit
-    sitting = rng.random() < 0.6
-    neck = hips + np.array([rng.normal(0, 0.08), -(uniform(0.3, 0.9) if sitting else uniform(0.05, 0.3))]) * unit
+    sitting = rng.random() < 0.7
+    neck = hips + np.array([rng.normal(0, 0.08), -(uniform(0.35, 1.1) if sitting else uniform(0.05, 0.3))]) * unit
     if rng.random() < 0.85:
-        people.upper_body(canvas, hips, neck, uniform(0.22, 0.5) * unit, skin_c)
-    if rng.random() < (0.65 if sitting else 0.25):
+        people.upper_body(canvas, hips, neck, uniform(0.25, 0.65) * unit, skin_c)
+    if rng.random() < (0.7 if sitting else 0.3):
         radius = unit * np.exp(uniform(np.log(0.07), np.log(0.24)))
         face = people.head(canvas, neck - (0, 1.2 * radius), radius, skin_c)
         scene.faces.append(face)
@@ -190,7 +190,11 @@ def _patient(canvas: Canvas, scene: Scene, poses: list[Pose]) -> None:
 def _warmed(rng: np.random.Generator, sole: Cutout, mean_c: float, room_c: float, chill: bool) -> Cutout:
     uniform = rng.uniform
     heat: Array = (sole.celsius - sole.celsius[sole.cover > 0.5].mean()) * uniform(0.5, 1.5) + mean_c
+    # A sharper camera than INAOE's shows more of the toes' pads and creases.
+    heat = heat + (heat - blur(heat, uniform(2, 5))) * uniform(-0.3, 2) * np.clip((ALONG - 0.5) / 0.2, 0.3, 1)
     heat = heat + uniform(0, 0.4) * smooth_noise(rng, SHAPE, uniform(15, 50))
+    if rng.random() < 0.3:  # toes that are flushed, or cooler than the ball of the foot
+        heat = heat + uniform(-2.5, 2.5) * np.clip((ALONG - uniform(0.7, 0.82)) / uniform(0.03, 0.1), 0, 1)
     if chill:  # toes as cold as the room or, where sweat evaporates, colder
         reach = ALONG + 0.04 * smooth_noise(rng, SHAPE, 25)
         cold = np.clip((reach - uniform(0.35, 0.8)) / uniform(0.08, 0.4), 0, 1) * uniform(0.6, 1)

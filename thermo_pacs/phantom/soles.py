@@ -111,12 +111,23 @@ def _without(sole: Cutout, cut: Array) -> Cutout:
     return replace(sole, cover=np.where(near, np.minimum(stump, sole.cover), sole.cover))
 
 
+def _with_gap(rng: np.random.Generator, sole: Cutout) -> Cutout:
+    """The background shows beside the hallux."""
+    hallux = np.flatnonzero(sole.cover[MARGIN + LENGTH // 10] > 0.5)[0]
+    root = np.array([hallux + LENGTH * rng.uniform(0.1, 0.13), MARGIN + LENGTH * rng.uniform(0.14, 0.19)])
+    tip = root + LENGTH * np.array([rng.normal(0.005, 0.01), -rng.uniform(0.04, 0.22)])
+    kept = 1 - coverage(SHAPE, limb(root, rng.uniform(1, 3.2), tip, rng.uniform(0.2, 2)))
+    return replace(sole, cover=sole.cover * kept, whole=sole.whole * kept)
+
+
 def diseased(rng: np.random.Generator, sole: Cutout) -> Cutout:
-    """Now and then an amputation, an inflamed place, or a cool callus or dressing."""
+    """Now and then an amputation, spread toes, an inflamed place, or a cool callus or dressing."""
     if rng.random() < 0.25:
         rise = rng.uniform(1.5, 5) * rng.choice([1, 1, -1])
         place = (rng.uniform(-0.17, 0.17), rng.uniform(0.05, 0.95))
         sole = with_patch(sole, place, rng.uniform(0.02, 0.11), rise, rng.uniform(0.6, 6))
+    if rng.random() < 0.3:
+        sole = _with_gap(rng, sole)
     surgery = rng.random()
     if surgery < 0.06:
         return without_forefoot(sole, rng.uniform(0.55, 0.82), rng.uniform(-0.1, 0.4))
