@@ -98,8 +98,8 @@ def test_an_image_that_crashes_or_hangs_its_worker_fails_alone(tmp_path, pacs):
     with Service(
         tmp_path, environment=environment, destinations={"pacs": dicom(pacs)}, worker={"timeout_s": 4}
     ) as service:
-        os.kill(service.workers()[0].pid, signal.SIGKILL)
-        sources = {fault: thermogram(StudyID=fault) for fault in ("crash", "hang", "raise", "none")}
+        os.kill(service.workers()[0].pid, signal.SIGSTOP)
+        sources = {fault: thermogram(StudyID=fault) for fault in ("none", "crash", "hang", "raise")}
         service.send(*sources.values())
         jobs = {fault: service.settled(source) for fault, source in sources.items()}
     assert jobs.pop("none")["status"] == "done"

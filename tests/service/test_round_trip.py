@@ -10,6 +10,7 @@ import cv2
 import highdicom as hd
 import numpy as np
 import pytest
+from dicomweb_client.web import DICOMwebClient
 from hl7apy.parser import parse_message
 
 from tests.support import inaoe, needs
@@ -161,11 +162,11 @@ def test_a_frame_without_feet_is_filed_as_not_analysed(service, pacs, ehr, patie
     assert job["reason"][1:-1] in report["conclusion"]
 
 
-def test_unreadable_pixels_are_refused_with_the_cause_and_the_image_is_kept(service, pacs, patient):
-    job = service.process(source := thermogram(patient, PixelData=b"\0\0"))
+def test_unreadable_pixels_are_refused_with_the_cause_and_the_image_is_kept(service, patient):
+    job = service.process(thermogram(patient, PixelData=b"\0\0"))
     assert job["stage"] == "refused"
     assert "cut short" in job["reason"]
-    assert progress(job, "pacs")["sr"] == "sent"
+    assert progress(job, "pacs")["source"] == "sent"
 
 
 @pytest.mark.parametrize(
@@ -257,7 +258,8 @@ def newest(path):
 
 def test_stow_in_and_dicomweb_folder_and_hl7_out_and_back(service, pacs, engine):
     source = thermogram(hot_spot=Side.LEFT)
-    assert service.stow(as_file(source)).status_code == 200
+    answer = DICOMwebClient(f"{service.url}/dicom-web", service.http, chunk_size=50_000).store_instances([source])
+    assert answer.ReferencedSOPSequence[0].ReferencedSOPInstanceUID == source.SOPInstanceUID
     assert service.settled(source)["status"] == "done"
     found = study(pacs, source)
     assert sorted(found) == ALL_FIVE

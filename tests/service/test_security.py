@@ -6,6 +6,7 @@ import stat
 import struct
 import subprocess
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 from types import SimpleNamespace
 
@@ -190,7 +191,9 @@ def test_floods_and_bombs_are_refused_under_a_memory_cap(site):
     head = content[: 144 + struct.unpack_from("<L", content, 140)[0]]
     packer = zlib.compressobj(wbits=-zlib.MAX_WBITS)
     megabyte = packer.compress(bytes(1 << 20)) + packer.flush(zlib.Z_FULL_FLUSH)
-    assert "Once inflated" in service.stow(head + megabyte * 4000, token=TOKEN).text
+    with ThreadPoolExecutor(8) as senders:
+        for answer in senders.map(lambda bomb: service.stow(bomb, token=TOKEN), [head + megabyte * 1100] * 8):
+            assert "Once inflated" in answer.text
     assert process(site, thermogram())["status"] == "done"
     assert psutil.Process(service.child.pid).memory_info().rss < MEMORY_CAP / 2
 

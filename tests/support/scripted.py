@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qs, urlsplit
 
-from pynetdicom import AE, ALL_TRANSFER_SYNTAXES, evt
+from pydicom.uid import ExplicitVRLittleEndian
+from pynetdicom import AE, evt
 
 from tests.support.processes import free_port
 from tests.support.service import BORN
@@ -34,14 +35,14 @@ class _Peer:
 class ScriptedPacs(_Peer):
     """`script(kind, event)` gives the status of each C-STORE; None is success."""
 
-    def __init__(self, ae_title="PACS", refuses=(), syntaxes=ALL_TRANSFER_SYNTAXES, tls=None):
+    def __init__(self, ae_title="PACS", refuses=(), syntaxes=(ExplicitVRLittleEndian,), tls=None):
         self.ae_title, self.dicom_port, self.stored = ae_title, free_port(), []
         self.script, self._tls, self._server = lambda kind, event: None, tls, None
         self.entity = AE(ae_title)
         self.entity.maximum_pdu_size = 0
         for sop_class, kind in KINDS.items():
             if kind not in refuses:
-                self.entity.add_supported_context(sop_class, syntaxes)
+                self.entity.add_supported_context(sop_class, list(syntaxes))
 
     def start(self):
         address, handlers = ("127.0.0.1", self.dicom_port), [(evt.EVT_C_STORE, self._store)]

@@ -142,7 +142,8 @@ class Service:
     __enter__ = start
 
     def __exit__(self, *_):
-        self.kill()
+        if self.child:
+            self.kill()
         self.http.close()
         if "store" in vars(self):
             self.store.engine.dispose()

@@ -1,30 +1,34 @@
 """Outbound associations: no Nagle delay, a deadline on every wait, and failures that name their cause."""
 
-import queue
 import socket
 import ssl
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from io import BytesIO
+from typing import Any, cast
 
-from pydicom import Dataset
+from pydicom import Dataset, dcmread
+from pydicom.filereader import read_dataset, read_partial, read_preamble
 from pydicom.uid import UID, ExplicitVRLittleEndian, ImplicitVRLittleEndian
 from pynetdicom.ae import ApplicationEntity
 from pynetdicom.association import Association
+from pynetdicom.dimse_primitives import C_STORE
+from pynetdicom.pdu_primitives import A_ASSOCIATE
 from pynetdicom.presentation import PresentationContext, build_context
 from pynetdicom.status import STATUS_SUCCESS, STATUS_WARNING, STORAGE_SERVICE_CLASS_STATUS, code_to_category
-from pynetdicom.transport import T_CONNECT, AddressInformation, AssociationSocket
+from pynetdicom.transport import AssociationSocket
 
+from thermo_pacs.dicom.prompt_socket import MAX_PDU_BYTES, PromptSocket
 from thermo_pacs.model.errors import ThermoPacsError
 
 AE_TITLE = "THERMO_PACS"
-MAX_PDU_BYTES = 1 << 20
 
 _ALREADY_STORED = 0x0111
 # Processing failure, resource limitation, and the range "out of resources".
 _PASSING_STATUSES = {0x0110, 0x0213, *range(0xA700, 0xA800)}
 _REJECTED_FOR_GOOD = 1
+_SOP_INSTANCE_UID = 0x00080018
 
 
 class PeerError(ThermoPacsError):
@@ -64,23 +68,6 @@ class Peer:
     timeout_s: float = 30
 
 
-class PromptSocket(AssociationSocket):
-    """Reads a PDU in few calls, and none that is longer than we offered to take."""
-
-    def recv(self, nr_bytes: int) -> bytearray:
-        if self.socket is None or nr_bytes > MAX_PDU_BYTES:
-            raise ConnectionAbortedError
-        received = bytearray()
-        while len(received) < nr_bytes:
-            # DCMTK writes a PDU in pieces and waits for each to be acknowledged, which Linux delays by 40 ms.
-            if hasattr(socket, "TCP_QUICKACK"):
-                self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
-            if not (piece := self.socket.recv(nr_bytes - len(received))):
-                break
-            received += piece
-        return received
-
-
 def connect(host: str, port: int, tls: ssl.SSLContext | None, timeout_s: float) -> socket.socket:
     try:
         link = socket.create_connection((host, port), timeout_s)
@@ -94,32 +81,6 @@ def connect(host: str, port: int, tls: ssl.SSLContext | None, timeout_s: float) 
         ) from None
 
 
-class _ConnectedSocket(PromptSocket):
-    """Takes a link that is open already, since pynetdicom does not say why its own could not be opened."""
-
-    def __init__(self, association: Association, link: socket.socket) -> None:
-        self._link = link
-        super().__init__(association, address=AddressInformation.from_tuple(link.getsockname()))
-
-    def _create_socket(self, address: AddressInformation) -> socket.socket:
-        return self._link
-
-    def connect(self, primitive: T_CONNECT) -> None:
-        self._is_connected = True
-        primitive.result = "Evt2"
-        self.provider_queue.put(primitive)
-        self._ready.set()
-
-
-class _Replies(queue.Queue[Any]):
-    """Keeps replies for the caller that waits: under load, pynetdicom's polling thread can take and drop one."""
-
-    def get(self, block: bool = True, timeout: float | None = None) -> Any:
-        if not block:
-            raise queue.Empty
-        return super().get(block, timeout)
-
-
 class _Requestor(ApplicationEntity):
     def __init__(self, peer: Peer, link: socket.socket) -> None:
         super().__init__(peer.calling_ae)
@@ -127,32 +88,45 @@ class _Requestor(ApplicationEntity):
         self._link = link
 
     def _create_socket(self, assoc: Association, *_: Any, **__: Any) -> AssociationSocket:
-        assoc.dimse.msg_queue = _Replies()
-        return _ConnectedSocket(assoc, self._link)
+        # We serve no requests, so the association's own thread need not poll. Under load it can even drop a reply.
+        assoc.start, assoc._is_paused = lambda: None, True  # type: ignore[method-assign]
+        return PromptSocket(assoc, self._link)
 
 
 @contextmanager
 def associate(peer: Peer, contexts: Sequence[PresentationContext]) -> Iterator[Association]:
     """An association, released afterwards. It is not established if the peer accepts none of the contexts."""
     with connect(peer.host, peer.port, peer.tls, peer.timeout_s) as link:
-        association = _Requestor(peer, link).associate(
-            link.getpeername()[0], peer.port, list(contexts), peer.ae_title, MAX_PDU_BYTES
-        )
-        if association.is_rejected and (answer := association.acceptor.primitive):
-            failure = RefusedError if answer.result == _REJECTED_FOR_GOOD else UnreachableError
-            raise failure(
-                f"{peer.ae_title} rejected the association ({answer.reason_str}); "
-                f"check its AE title, and that it knows {peer.calling_ae}"
-            )
-        if not association.is_established and not association.rejected_contexts:
-            raise UnreachableError(
-                f"{peer.host}:{peer.port} did not answer the association request; "
-                "check that it is a DICOM port, and whether it needs TLS or a client certificate"
-            )
         try:
+            address = link.getpeername()[0]
+            association = _Requestor(peer, link).associate(
+                address, peer.port, [*contexts], peer.ae_title, MAX_PDU_BYTES
+            )
+        except OSError:
+            raise UnreachableError(f"{peer.host}:{peer.port} closed the connection at once") from None
+        try:
+            _check_answer(association, peer)
             yield association
         finally:
-            association.release()
+            if association.dul.is_alive():
+                association.release()
+            cast(PromptSocket, association.dul.socket).dispose()
+
+
+def _check_answer(association: Association, peer: Peer) -> None:
+    # pynetdicom overlooks a rejection that comes, and ends the link, before it begins to wait for one.
+    answer = association.acceptor.primitive or association.dul.peek_next_pdu()
+    if isinstance(answer, A_ASSOCIATE) and answer.result:
+        failure = RefusedError if answer.result == _REJECTED_FOR_GOOD else UnreachableError
+        raise failure(
+            f"{peer.ae_title} rejected the association ({answer.reason_str}); "
+            f"check its AE title, and that it knows {peer.calling_ae}"
+        )
+    if not association.is_established and not association.rejected_contexts:
+        raise UnreachableError(
+            f"{peer.host}:{peer.port} did not answer the association request; "
+            "check that it is a DICOM port, and whether it needs TLS or a client certificate"
+        )
 
 
 def storage_contexts(kinds: Iterable[tuple[UID, UID]]) -> list[PresentationContext]:
@@ -165,10 +139,6 @@ def storage_contexts(kinds: Iterable[tuple[UID, UID]]) -> list[PresentationConte
     return [build_context(sop_class, syntax) for sop_class, syntax in wanted]
 
 
-def contexts_for(datasets: Iterable[Dataset]) -> list[PresentationContext]:
-    return storage_contexts((dataset.SOPClassUID, dataset.file_meta.TransferSyntaxUID) for dataset in datasets)
-
-
 def check_status(status: int, comment: str = "") -> None:
     """Raises unless a C-STORE status, or a STOW-RS failure reason, says that the peer has the instance."""
     if status == _ALREADY_STORED or code_to_category(status) in (STATUS_SUCCESS, STATUS_WARNING):
@@ -178,24 +148,69 @@ def check_status(status: int, comment: str = "") -> None:
     raise failure(f"The archive answered 0x{status:04X} ({meaning})", comment)
 
 
-def send(association: Association, dataset: Dataset) -> None:
+def read_meta(file: BytesIO) -> Dataset:
+    """The file meta information. The data set is what remains in the file."""
+    read_preamble(file, force=True)
+    return read_dataset(file, False, True, stop_when=lambda tag, *_: tag >> 16 != 2)
+
+
+@dataclass(frozen=True)
+class Instance:
+    """A DICOM file within the limits. It is sent as it is, unless the peer needs another syntax."""
+
+    content: bytes
+    sop_class: UID
+    uid: UID
+    syntax: UID
+
+    @classmethod
+    def of(cls, content: bytes) -> "Instance":
+        head = read_partial(BytesIO(content), lambda tag, *_: tag > _SOP_INSTANCE_UID, force=True)
+        return cls(content, head.SOPClassUID, head.SOPInstanceUID, head.file_meta.TransferSyntaxUID)
+
+    def dataset(self) -> Dataset:
+        return dcmread(BytesIO(self.content), force=True)
+
+    def request(self) -> C_STORE:
+        read_meta(file := BytesIO(self.content))
+        request = C_STORE()
+        request.MessageID, request.AffectedSOPClassUID, request.AffectedSOPInstanceUID = 1, self.sop_class, self.uid
+        request.DataSet = BytesIO(file.read())
+        return request
+
+
+def send(association: Association, instance: Instance) -> None:
+    accepted = {(each.abstract_syntax, each.transfer_syntax[0]): each for each in association.accepted_contexts}
+    if context := accepted.get((instance.sop_class, instance.syntax)):
+        association.dimse.send_msg(instance.request(), cast(int, context.context_id))
+        _, reply = association.dimse.get_msg(block=True)
+        _check_reply(association, reply)
+    else:
+        _convert_and_send(association, instance.dataset())
+
+
+def _convert_and_send(association: Association, dataset: Dataset) -> None:
     sop_class, syntax = dataset.SOPClassUID, dataset.file_meta.TransferSyntaxUID
     not_offered = NotOfferedError(f"The archive does not accept {sop_class.name} in {syntax.name}")
     if not association.accepted_contexts:
         raise not_offered
     try:
-        answer = association.send_c_store(dataset)
+        reply = association.send_c_store(dataset)
     except ValueError:
         raise not_offered from None
-    except RuntimeError:
-        raise PeerError("The archive closed the association early") from None
-    if "Status" not in answer:
+    _check_reply(association, reply)
+
+
+def _check_reply(association: Association, reply: object) -> None:
+    if (status := getattr(reply, "Status", None)) is None:
+        association.abort()
         raise NoAnswerError("The archive dropped the link or did not answer in time")
-    check_status(answer.Status, answer.get("ErrorComment", ""))
+    check_status(status, getattr(reply, "ErrorComment", None) or "")
 
 
 def store(datasets: Sequence[Dataset], **peer: Any) -> None:
     """Sends the datasets in order to the `Peer` that the keywords describe. Raises PeerError at the first failure."""
-    with associate(Peer(**peer), contexts_for(datasets)) as association:
+    contexts = storage_contexts((dataset.SOPClassUID, dataset.file_meta.TransferSyntaxUID) for dataset in datasets)
+    with associate(Peer(**peer), contexts) as association:
         for dataset in datasets:
-            send(association, dataset)
+            _convert_and_send(association, dataset)

@@ -9,7 +9,7 @@ from thermo_pacs.dicom.read import read_bytes, read_exam
 from thermo_pacs.model.errors import ThermoPacsError
 from thermo_pacs.model.exam import Exam
 from thermo_pacs.model.findings import Findings
-from thermo_pacs.service import isolated, logs, metrics
+from thermo_pacs.service import isolated, logs, metrics, photos
 from thermo_pacs.service.config.destinations import Kind
 from thermo_pacs.service.config.routes import Route
 from thermo_pacs.service.pool import Pool, WorkerLostError
@@ -35,7 +35,9 @@ class _Run:
         exam, revision = read_exam(dataset, config.timezone), 0 if job.revision is None else job.revision + 1
         with self.store.reading() as db:
             earlier = exams.earlier(db, exam)
-        analysis = pool.call(isolated.analyse, source, isolated.Settings.of(config, self.route), earlier, revision)
+            photo = photos.photo_of(db, job) if self.route.photo else None
+        settings = isolated.Settings.of(config, self.route)
+        analysis = pool.call(isolated.analyse, source, settings, earlier, revision, photo)
         started = time.perf_counter()
         if self._record(exams.Stored(job.id, revision, exam, analysis.findings), analysis.files, earlier):
             self.store.wake_couriers()

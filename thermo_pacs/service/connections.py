@@ -3,9 +3,9 @@
 import contextlib
 import ipaddress
 import queue
-import select
 import socket
 import ssl
+import struct
 import threading
 import time
 from dataclasses import dataclass, field
@@ -14,7 +14,7 @@ from typing import Any, cast
 from pynetdicom.association import Association
 from pynetdicom.transport import RequestHandler, ThreadedAssociationServer
 
-from thermo_pacs.dicom.association import PromptSocket
+from thermo_pacs.dicom.prompt_socket import PromptSocket
 from thermo_pacs.service import logs, metrics
 from thermo_pacs.service.config.listeners import Listener
 
@@ -38,44 +38,38 @@ class Link:
     discarding: bool = False  # the instance on its way is past a limit
 
     @property
-    def patience_s(self) -> float:
-        """pynetdicom polls each association twice a millisecond. We wait a tenth of the time that it has been idle."""
+    def poll_s(self) -> float:
+        """pynetdicom looks for a message every millisecond. We wait for one, a tenth as long as the link has idled."""
         return min(0.1, (time.monotonic() - self.last_active) / 10)
 
     def close(self) -> None:
         with contextlib.suppress(OSError):
+            # Ends in a reset: a sender that waits for room to send would not notice a polite close.
+            self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
             socket.socket.shutdown(self.connection, socket.SHUT_RDWR)  # beneath TLS, which another thread is using
 
 
-class _PatientSocket(PromptSocket):
-    link: Link
+class _WatchedSocket(PromptSocket):
+    def __init__(self, association: Association, link: Link) -> None:
+        self.link = link
+        super().__init__(association, link.connection)
 
-    @property
-    def ready(self) -> bool:
-        if not (ready := super().ready) and self.socket and self.event_queue.empty():
-            with contextlib.suppress(OSError, ValueError):
-                select.select([self.socket], [], [], self.link.patience_s)
-            ready = super().ready
-        if ready:
-            self.link.last_active = time.monotonic()
-        return ready
-
-    def send(self, bytestream: bytes) -> None:
-        super().send(bytestream)
+    def recv(self, nr_bytes: int) -> bytearray:
         self.link.last_active = time.monotonic()
+        return super().recv(nr_bytes)
 
 
-class _PatientQueue(queue.Queue[Any]):
+class _SlowingQueue(queue.Queue[Any]):
     def __init__(self, link: Link) -> None:
         super().__init__()
         self._link = link
 
     def get(self, block: bool = True, timeout: float | None = None) -> Any:
-        return super().get(True, timeout if block else self._link.patience_s)
+        return super().get(True, timeout if block else self._link.poll_s)
 
 
 def link_of(association: Association) -> Link:
-    return cast(_PatientSocket, association.dul.socket).link
+    return cast(_WatchedSocket, association.dul.socket).link
 
 
 class Gate:
@@ -124,7 +118,7 @@ class Gate:
 
     def is_busy(self) -> bool:
         with self._lock:
-            return any(link.admitted and (link.storing or link.patience_s < 0.1) for link in self._links)
+            return any(link.admitted and (link.storing or link.poll_s < 0.1) for link in self._links)
 
 
 def turned_away(cause: str, **fields: object) -> None:
@@ -171,12 +165,12 @@ class _Handler(RequestHandler):
     def _serve(self, link: Link) -> None:
         self.request = link.connection
         association = self._create_association()
-        transport = cast(_PatientSocket, association.dul.socket)
-        transport.__class__, transport.link = _PatientSocket, link  # pynetdicom has no hook for its socket's class
-        association.dimse.msg_queue = _PatientQueue(link)
-        association.dul.daemon = True
+        association.dul.event_queue = queue.Queue()  # pynetdicom has no hook for its socket, so we start anew with ours
+        association.dul.socket = transport = _WatchedSocket(association, link)
+        association.dimse.msg_queue = _SlowingQueue(link)
         association.start()
         association.join()
+        transport.dispose()
 
 
 class Server(ThreadedAssociationServer):
@@ -185,7 +179,8 @@ class Server(ThreadedAssociationServer):
 
     def __init__(self, *arguments: Any, gate: Gate, **keywords: Any) -> None:
         self.gate = gate
-        super().__init__(*arguments, **keywords | {"request_handler": _Handler})
+        super().__init__(*arguments, **keywords)
+        self.RequestHandlerClass = _Handler
 
     def verify_request(self, request: Any, client_address: Any) -> bool:
         if not (allowed := self.gate.allows(client_address[0])):

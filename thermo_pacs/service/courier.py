@@ -18,6 +18,7 @@ from thermo_pacs.service.store.outbox import Batch, Outbox, Outcome
 from thermo_pacs.service.store.tables import Progress, Record
 
 _NOTHING_THERE = Outcome(Progress.CANCELLED, "Nothing that it takes back had arrived.")
+_NOT_REPLACED = Outcome(Progress.PENDING, "It waits for the new results.")
 _NO_IMAGE = Outcome(Progress.HELD, "The destination refused the source, so this mask would point at a missing image.")
 
 
@@ -53,17 +54,21 @@ class Courier:
         parcels = [self._pack(batch, delivery) for delivery in batch.due]
         no_image = any(row.kind == Kind.SOURCE and row.status == Progress.FAILED for row in batch.known)
         put_off: Outcome | None = None
+        replaced = True
         with self._transport.session([parcel for parcel in parcels if parcel]) as send:
             for delivery, parcel in zip(batch.due, parcels, strict=True):
                 if parcel is None:
                     yield delivery, _NOTHING_THERE
                 elif delivery.kind == Kind.SEG and no_image:
                     yield delivery, _NO_IMAGE
+                elif delivery.kind == Kind.SUPERSESSION and not replaced:
+                    yield delivery, _NOT_REPLACED
                 elif put_off:
                     yield delivery, put_off
                 else:
                     outcome, unreachable = self._send(batch, send, parcel)
                     yield delivery, outcome
+                    replaced &= outcome.status != Progress.PENDING
                     is_source = delivery.kind == Kind.SOURCE
                     no_image |= is_source and outcome.status == Progress.FAILED
                     if unreachable or outcome.retry_after_s or (is_source and outcome.status == Progress.PENDING):

@@ -1,6 +1,7 @@
 """Takes in one instance, however it came. When `accept` returns, the instance and its job are on disk."""
 
 import hashlib
+import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -16,12 +17,16 @@ from thermo_pacs.dicom.read import read_bytes, read_exam
 from thermo_pacs.dicom.read_exam import text
 from thermo_pacs.model.errors import InputError
 from thermo_pacs.service import actions, logs, metrics
+from thermo_pacs.service.config import Config
 from thermo_pacs.service.routing import NotRoutedError, choose_route
 from thermo_pacs.service.store import audit, exams, files, jobs, tables
 from thermo_pacs.service.store.database import Store, StoreError, storable
 from thermo_pacs.service.store.tables import Record, Stage
 
 CONFLICT = "Job {} has the same SOP Instance UID and other content. To file this one instead, withdraw that and retry."
+_UID_LENGTH = 64
+# A small file can inflate to the size limit, so only a few are read at once.
+_READERS = threading.Semaphore(2)
 _TRAILING_PADDING = 0xFFFCFFFC
 
 
@@ -83,31 +88,64 @@ def refuse(store: Store, origin: Origin, reason: str) -> None:
         audit.record(db, str(origin), "refused", detail=reason)
 
 
+@dataclass(frozen=True)
+class _Arrival:
+    content: bytes
+    origin: Origin
+    instance_uid: str
+    sop_class_uid: str
+    study_uid: str
+    digest: str
+    own: bool
+    rejects: list[str]
+    route: str | None
+    skipped: str | None  # why it has no route
+
+
 def _accept(store: Store, content: bytes, origin: Origin, study_uid: str | None) -> Receipt:
-    dataset = read_bytes(content)
-    with decoding("The DICOM header"):
-        uids = text(dataset, "SOPInstanceUID"), text(dataset, "SOPClassUID")
-        if not all(uids):
-            raise InputError("The data set has no SOPInstanceUID or no SOPClassUID.")
-        if study_uid and study_uid != text(dataset, "StudyInstanceUID"):
-            raise InputError("The instance belongs to another study than the request names.")
-        own, rejected, digest = is_ours(dataset), _rejected_by(dataset), _digest(dataset)
-        try:
-            route, skipped = choose_route(store.config, dataset, origin.calling_ae, origin.called_ae).name, None
-            read_exam(dataset)
-        except NotRoutedError as error:
-            route, skipped = None, str(error)
+    with _READERS, decoding("The DICOM header"):
+        arrival = _inspect(store.config, content, origin)
+    if study_uid not in (None, arrival.study_uid):
+        raise InputError("The instance belongs to another study than the request names.")
     store.check_room()
     with store.writing() as db:
-        if own:
+        if arrival.own:
             outcome, job_id = Outcome.OWN_RESULT, None
-        elif rejected:
+        elif arrival.rejects:
             outcome, job_id = Outcome.REJECTION_NOTE, None
-            actions.take_back(store, db, rejected, str(origin))
+            actions.take_back(store, db, arrival.rejects, str(origin))
         else:
-            outcome, job_id = _file(store, db, _Arrival(content, dataset, digest, origin, route, skipped))
-        audit.record(db, str(origin), "received", job_id, f"{outcome}: {uids[0]}")
-    return Receipt(outcome, job_id, *uids)
+            outcome, job_id = _file(store, db, arrival)
+        audit.record(db, str(origin), "received", job_id, f"{outcome}: {arrival.instance_uid}")
+    return Receipt(outcome, job_id, arrival.instance_uid, arrival.sop_class_uid)
+
+
+def _inspect(config: Config, content: bytes, origin: Origin) -> _Arrival:
+    dataset = read_bytes(content)
+    instance, sop_class, study = (
+        storable(text(dataset, f"{of}UID")) for of in ("SOPInstance", "SOPClass", "StudyInstance")
+    )
+    if not all(
+        0 < len(uid) <= _UID_LENGTH for uid in (instance, sop_class, text(dataset.file_meta, "TransferSyntaxUID"))
+    ):
+        raise InputError("The file lacks a valid SOPInstanceUID, SOPClassUID or TransferSyntaxUID.")
+    try:
+        route, skipped = choose_route(config, dataset, origin.calling_ae, origin.called_ae).name, None
+        read_exam(dataset)  # raises if no result could be filed with it
+    except NotRoutedError as error:
+        route, skipped = None, str(error)
+    return _Arrival(
+        content,
+        origin,
+        instance,
+        sop_class,
+        study,
+        _digest(dataset),
+        is_ours(dataset),
+        _rejected_by(dataset),
+        route,
+        skipped,
+    )
 
 
 def _rejected_by(dataset: Dataset) -> list[str]:
@@ -138,18 +176,8 @@ def _digest(dataset: Dataset) -> str:
     return digest.hexdigest()
 
 
-@dataclass(frozen=True)
-class _Arrival:
-    content: bytes
-    dataset: Dataset
-    digest: str
-    origin: Origin
-    route: str | None
-    skipped: str | None  # why it has no route
-
-
 def _file(store: Store, db: sa.Connection, arrival: _Arrival) -> tuple[Outcome, int]:
-    uid, origin = storable(text(arrival.dataset, "SOPInstanceUID")), arrival.origin
+    uid, origin = arrival.instance_uid, arrival.origin
     namesakes = jobs.with_uid(db, uid)
     if same := next((job for job in namesakes if job.digest == arrival.digest), None):
         return _again(store, db, jobs.take(db, same.id), arrival), same.id
@@ -165,7 +193,7 @@ def _file(store: Store, db: sa.Connection, arrival: _Arrival) -> tuple[Outcome, 
     job = {
         "instance_uid": uid,
         "digest": arrival.digest,
-        "study_uid": storable(text(arrival.dataset, "StudyInstanceUID")),
+        "study_uid": arrival.study_uid,
         "calling_ae": origin.calling_ae,
         "called_ae": origin.called_ae,
         "address": origin.address,

@@ -29,11 +29,12 @@ class Settings:
     mirrored: bool
     timezone: tzinfo | None
     reading: ReadOptions
+    photo: bool = False
 
     @classmethod
     def of(cls, config: Config, route: Route) -> "Settings":
         bundles, limits = route.bundles or config.bundles, route.thresholds or config.thresholds
-        return cls(bundles, limits, route.mirrored, config.timezone, route.reading)
+        return cls(bundles, limits, route.mirrored, config.timezone, route.reading, route.photo)
 
     @classmethod
     def of_every_route(cls, config: Config) -> list["Settings"]:
@@ -46,7 +47,7 @@ class Settings:
         bundles = tuple(map(load, self.bundles)) if self.bundles else shipped()
         if sum(bundle.kind == "segmenter" for bundle in bundles) != 1:
             raise BundleError("A list of bundles needs exactly one segmenter, such as sole_segmenter.")
-        return Options(bundles, self.limits, self.mirrored, self.timezone, self.reading)
+        return Options(bundles, self.limits, self.mirrored, self.timezone, self.reading, self.photo)
 
 
 @dataclass(frozen=True)
@@ -63,12 +64,18 @@ def warm_up(every_route: Sequence[Settings]) -> None:
         pipeline.warm_up(options)
 
 
-def analyse(source: bytes, settings: Settings, earlier: Sequence[tuple[Exam, Findings]], revision: int) -> Analysis:
+def analyse(
+    source: bytes,
+    settings: Settings,
+    earlier: Sequence[tuple[Exam, Findings]],
+    revision: int,
+    photo: bytes | None = None,
+) -> Analysis:
     from thermo_pacs.dicom.read import read_bytes
     from thermo_pacs.pipeline import process
 
     started = perf_counter()
-    results = process(read_bytes(source), settings.options(), earlier, revision)
+    results = process(read_bytes(source), settings.options(), earlier, revision, read_bytes(photo) if photo else None)
     examined = perf_counter()
     files = results.files()
     return Analysis(results.findings, files, {"examine": examined - started, "results": perf_counter() - examined})

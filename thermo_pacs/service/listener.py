@@ -12,10 +12,11 @@ from pynetdicom.pdu_primitives import A_ASSOCIATE
 from pynetdicom.presentation import PresentationContext
 from pynetdicom.sop_class import Verification  # type: ignore[attr-defined]
 
-from thermo_pacs.dicom.association import MAX_PDU_BYTES
 from thermo_pacs.dicom.limits import TRANSFER_SYNTAXES
+from thermo_pacs.dicom.prompt_socket import MAX_PDU_BYTES
 from thermo_pacs.model.errors import InputError, ThermoPacsError
 from thermo_pacs.service import intake, logs
+from thermo_pacs.service.config.listeners import MIB
 from thermo_pacs.service.connections import HANDSHAKE_TIMEOUT_S, Gate, Server, link_of, turned_away
 from thermo_pacs.service.store.database import Store, StoreError
 
@@ -27,6 +28,7 @@ SYNTAXES = tuple(dict.fromkeys((*TRANSFER_SYNTAXES, *uid.AllTransferSyntaxes)))
 _UNKNOWN_CALLER, _UNKNOWN_CALLED, _TOO_MANY = (1, 1, 3), (1, 1, 7), (2, 3, 2)
 # We read on past the size limit, keeping nothing, so that the sender gets a status. Past this multiple we hang up.
 _READ_ON = 4
+_ALWAYS_ROOM = 2 * MIB  # so that large instances never crowd out a thermogram of the usual size
 _COMMENT_LENGTH = 64
 
 
@@ -92,7 +94,7 @@ class DicomListener:
             return
         link, limit = link_of(event.assoc), self._settings.max_instance_bytes
         link.received += event.pdu.pdu_length
-        link.discarding |= link.received > limit or not self._gate.has_room()
+        link.discarding |= link.received > limit or (link.received > _ALWAYS_ROOM and not self._gate.has_room())
         if not link.discarding:
             return
         message = event.assoc.dimse.message

@@ -1,9 +1,11 @@
 """One running service: its parts, started and stopped in order."""
 
+import ctypes
 import gc
 import hashlib
 import itertools
 import os
+import platform
 import signal
 import socket
 import sys
@@ -25,6 +27,7 @@ from thermo_pacs.service.pool import Pool, end_workers
 # How long each of listening, analysing and delivering gets to finish after SIGTERM, and all of them together.
 GRACE_S, LAST_RESORT_S = 8, 28
 _COURIER_POLL_S = 0.5
+_M_ARENA_MAX = -8
 
 
 class _Listener(Protocol):
@@ -35,6 +38,10 @@ class _Listener(Protocol):
 def serve(config: Config) -> NoReturn:
     """Runs until SIGTERM or SIGINT, and then ends the process. Raises if the service cannot start."""
     os.umask(0o077)
+    if (
+        platform.libc_ver()[0] == "glibc"
+    ):  # each thread would get a heap of its own, and keep it as large as it ever was
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
     logs.set_up(config.log_level)
     node = _Node(config)
     try:

@@ -26,7 +26,7 @@ class WorkerLostError(ThermoPacsError):
 
 
 class WorkerFaultError(ThermoPacsError):
-    """The call raised. The message may quote the image, so it is not for logs."""
+    """The call raised."""
 
 
 class _Worker:
@@ -37,7 +37,7 @@ class _Worker:
         self._process.start()
         far_end.close()
         self._pipe.send(warm_up)
-        self._warm = False
+        self._warm = self._overdue = False
 
     @property
     def alive(self) -> bool:
@@ -45,32 +45,38 @@ class _Worker:
 
     def wait_until_warm(self) -> None:
         if not self._warm:
-            self._answer(_START_TIMEOUT_S)
+            self._exchange(None, _START_TIMEOUT_S)
             self._warm = True
 
     def call(self, work: Callable[[], T], timeout_s: float) -> T:
         self.wait_until_warm()
-        try:
-            self._pipe.send(work)
-        except OSError:
-            self.end()
-        answer: T = self._answer(timeout_s)
+        answer: T = self._exchange(work, timeout_s)
         return answer
 
-    def _answer(self, timeout_s: float) -> Any:
+    def _exchange(self, work: Callable[[], object] | None, timeout_s: float) -> Any:
+        deadline = threading.Timer(timeout_s, self._cut_short)  # sending can hang too, if the process is frozen
+        deadline.daemon = True
+        deadline.start()
         try:
-            if not self._pipe.poll(timeout_s):
-                self.end()
-                raise WorkerLostError(f"The worker did not finish within {timeout_s:g} s.")
+            if work:
+                self._pipe.send(work)
             worked, answer = self._pipe.recv()
         except (EOFError, OSError):
             self.end()
+            if self._overdue:
+                raise WorkerLostError(f"The worker did not finish within {timeout_s:g} s.") from None
             raise WorkerLostError(f"The worker crashed, with exit code {self._process.exitcode}.") from None
+        finally:
+            deadline.cancel()
         if worked:
             return answer
         if not self._warm:
             self.end()
         raise WorkerFaultError(answer)
+
+    def _cut_short(self) -> None:
+        self._overdue = True
+        self._process.kill()
 
     def end(self) -> None:
         self._process.kill()

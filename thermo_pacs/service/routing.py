@@ -4,6 +4,7 @@ from pydicom import Dataset
 
 from thermo_pacs.dicom.read import is_thermogram
 from thermo_pacs.model.errors import ThermoPacsError
+from thermo_pacs.service import photos
 from thermo_pacs.service.config import Config
 from thermo_pacs.service.config.routes import Route
 
@@ -14,6 +15,8 @@ class NotRoutedError(ThermoPacsError):
 
 def choose_route(config: Config, dataset: Dataset, calling_ae: str, called_ae: str) -> Route:
     """The first route that matches, named by its number if it has no name."""
+    if thermogram := photos.thermogram_of(config, dataset):
+        raise NotRoutedError(photos.REASON.format(thermogram))
     matching = (
         route.model_copy(update={"name": route.name or f"route {number}"})
         for number, route in enumerate(config.routes, 1)

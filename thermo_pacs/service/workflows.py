@@ -10,7 +10,7 @@ from thermo_pacs.service import analyst, logs
 from thermo_pacs.service.pool import Pool
 from thermo_pacs.service.repeating import patiently
 from thermo_pacs.service.store import jobs
-from thermo_pacs.service.store.database import APPLICATION, APPLICATION_VERSION, QUEUE, WORKFLOW, Store
+from thermo_pacs.service.store.database import APPLICATION, APPLICATION_VERSION, QUEUE, WORKFLOW, Store, StoreError
 from thermo_pacs.service.store.tables import destinations, nodes
 
 # Work that this process queues starts at once. Polling is for the work of other processes, and costs idle CPU.
@@ -46,7 +46,10 @@ class Workflows:
         if self._pool:
             self._register(self._pool)
             self.beat()
-        DBOS.launch()
+        try:
+            DBOS.launch()
+        except Exception as failure:
+            raise StoreError(f"The job queue cannot be set up: {str(failure).splitlines()[0]}") from None
         if self._pool:
             DBOS.register_queue(
                 QUEUE,

@@ -88,15 +88,17 @@ def _explain(problem: ErrorDetails, given: dict[str, Any]) -> str:
     message = problem["msg"].removeprefix("Value error, ")
     match problem["type"]:
         case "extra_forbidden":
-            close = difflib.get_close_matches(keys[-1], set(_known_keys(Config)) - {keys[-1]}, 1)
+            close = difflib.get_close_matches(keys[-1], set(known_keys(Config)) - {keys[-1]}, 1)
             message = f"unknown key; did you mean {close[0]}?" if close else "unknown key"
         case "missing":
-            secret = f"{keys[-1]}_env" in set(_known_keys(Config))
+            secret = f"{keys[-1]}_env" in set(known_keys(Config))
             message = f"missing; set {keys[-1]}_env or {keys[-1]}_file" if secret else "missing"
         case "union_tag_not_found":
             keys, message = [*keys, "type"], "missing"
         case "union_tag_invalid":
             keys, message = [*keys, "type"], f"must be one of {problem['ctx']['expected_tags']}"
+        case "ip_any_network":
+            message = "give an IP address or a network, such as 192.0.2.10 or 192.0.2.0/24"
         case "tuple_type" if keys == ["routes"]:
             message = "write each route as [[routes]]"
     return f"{'.'.join(keys)}: {message}" if keys else message
@@ -112,12 +114,12 @@ def _written_keys(location: tuple[int | str, ...], table: Any) -> Iterator[str]:
         tag = table.get("type") if key != tag and isinstance(table, dict) else None
 
 
-def _known_keys(annotation: Any) -> Iterator[str]:
+def known_keys(annotation: Any) -> Iterator[str]:
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         secrets = annotation.secrets() if issubclass(annotation, Section) else []
         yield from (f"{key}_{source}" for key in secrets for source in ("env", "file"))
         for key, field in annotation.model_fields.items():
             yield key
-            yield from _known_keys(field.annotation)
+            yield from known_keys(field.annotation)
     for part in get_args(annotation):
-        yield from _known_keys(part)
+        yield from known_keys(part)

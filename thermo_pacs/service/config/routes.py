@@ -35,6 +35,7 @@ class Route(Section):
     attributes: dict[str, Patterns] = Field(default={}, description="Patterns for DICOM attributes, by keyword.")
     thermal_camera: bool = Field(default=False, description="Every image that matches is a thermogram.")
     mirrored: bool = Field(default=False, description="The camera swaps left and right.")
+    photo: bool = Field(default=False, description="A bundle may see the visible photo, which may show a face.")
     reading: ReadOptions = ReadOptions()
     bundles: Bundles | None = None
     thresholds: Limits | None = None

@@ -8,7 +8,7 @@ from urllib.parse import parse_qs, urlsplit
 
 from pynetdicom import AE, ALL_TRANSFER_SYNTAXES, AllStoragePresentationContexts, evt
 
-from thermo_pacs.dicom.association import MAX_PDU_BYTES
+from thermo_pacs.dicom.prompt_socket import MAX_PDU_BYTES
 from thermo_pacs.model.exam import Patient
 
 LOOPBACK = "127.0.0.1"

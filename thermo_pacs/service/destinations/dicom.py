@@ -2,17 +2,16 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from io import BytesIO
 
-from pydicom import Dataset, dcmread, uid
+from pydicom import uid
 from pynetdicom.association import Association
 
 from thermo_pacs.dicom.association import (
+    Instance,
     NotOfferedError,
     Peer,
     RefusedError,
     associate,
-    contexts_for,
     send,
     storage_contexts,
 )
@@ -29,11 +28,6 @@ SOP_CLASSES = {
 }
 
 
-def as_dataset(content: bytes) -> Dataset:
-    """For files that passed the limits when they came in, or that we made."""
-    return dcmread(BytesIO(content), force=True)
-
-
 class DicomTransport(Transport):
     def __init__(self, destination: DicomDestination, our_ae: str, uncompressed: Callable[[bytes], bytes]) -> None:
         self._kinds, self._uncompressed = destination.kinds, uncompressed
@@ -48,20 +42,20 @@ class DicomTransport(Transport):
 
     @contextmanager
     def session(self, parcels: Sequence[Parcel]) -> Iterator[Send]:
-        datasets = {parcel.kind: as_dataset(parcel.content) for parcel in parcels}
+        instances = {parcel.kind: Instance.of(parcel.content) for parcel in parcels}
+        contexts = storage_contexts((each.sop_class, each.syntax) for each in instances.values())
         association: Association | None = None
 
         def send_parcel(parcel: Parcel) -> None:
             nonlocal association
             if association is None or (association.accepted_contexts and not association.is_established):
-                association = associations.enter_context(associate(self._peer, contexts_for(datasets.values())))
-            dataset = datasets[parcel.kind]
+                association = associations.enter_context(associate(self._peer, contexts))
             try:
-                send(association, dataset)
+                send(association, instances[parcel.kind])
             except NotOfferedError:
-                if not dataset.file_meta.TransferSyntaxUID.is_compressed:
+                if not instances[parcel.kind].syntax.is_compressed:
                     raise
-                send(association, as_dataset(self._uncompressed(parcel.content)))
+                send(association, Instance.of(self._uncompressed(parcel.content)))
 
         with ExitStack() as associations:
             yield send_parcel

@@ -8,9 +8,8 @@ import requests
 from dicomweb_client.web import DICOMwebClient
 from pydicom import Dataset
 
-from thermo_pacs.dicom.association import NoAnswerError, RefusedError, check_status
+from thermo_pacs.dicom.association import Instance, NoAnswerError, RefusedError, check_status
 from thermo_pacs.service.config.destinations import DicomWebDestination
-from thermo_pacs.service.destinations.dicom import as_dataset
 from thermo_pacs.service.destinations.parcel import OneByOne, Parcel
 from thermo_pacs.service.destinations.web import Web
 
@@ -31,7 +30,7 @@ class DicomWebTransport(OneByOne):
 
     def send(self, parcel: Parcel) -> None:
         with self._web.failures():
-            self._client.store_instances([as_dataset(parcel.content)])
+            self._client.store_instances([Instance.of(parcel.content).dataset()])
 
     def check(self) -> str:
         self._web.request("GET", "/studies", params={"StudyInstanceUID": "2.25.0", "limit": 1})

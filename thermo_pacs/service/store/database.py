@@ -55,6 +55,7 @@ class Store:
             raise StoreError("There are no jobs yet: `thermo-pacs serve` has not run with this database.")
         if version != FORMAT_VERSION:
             raise StoreError(f"The database has format {version}, not {FORMAT_VERSION}: start `thermo-pacs serve`.")
+        store._remember_file()
         return store
 
     def version(self) -> str | None:
@@ -73,6 +74,11 @@ class Store:
                              f"{FORMAT_VERSION}.")  # fmt: skip
         if version != FORMAT_VERSION:
             self._migrate()
+        self._remember_file()
+        for path in self.file.parent.glob(f"{SQLITE_FILE}*") if self.file else ():
+            path.chmod(0o600)  # a restored copy may come with other rights
+
+    def _remember_file(self) -> None:
         self._inode = self.file.stat().st_ino if self.file else None
 
     def _migrate(self) -> None:

@@ -1,5 +1,6 @@
 """The FastAPI application, and its server."""
 
+import asyncio
 import socket
 import threading
 
@@ -7,10 +8,12 @@ import uvicorn
 from fastapi import APIRouter, FastAPI, Request, Response, status
 from fastapi.responses import JSONResponse
 from prometheus_client import CONTENT_TYPE_LATEST
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from thermo_pacs.model.errors import ThermoPacsError
 from thermo_pacs.service import metrics
 from thermo_pacs.service.config.listeners import Http
+from thermo_pacs.service.connections import HANDSHAKE_TIMEOUT_S
 from thermo_pacs.service.store.database import Store, StoreError
 from thermo_pacs.service.web import stow
 from thermo_pacs.service.web.access import Caller, TheStore
@@ -49,6 +52,18 @@ def create_app(store: Store) -> FastAPI:
     return app
 
 
+class _Protocol(H11Protocol):
+    """uvicorn would wait for ever for a connection's first request."""
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self.loop.call_later(HANDSHAKE_TIMEOUT_S, self._end_if_silent)
+
+    def _end_if_silent(self) -> None:
+        if not self.cycle:
+            self.transport.abort()
+
+
 class HttpListener:
     def __init__(self, store: Store, settings: Http) -> None:
         address = (settings.host, settings.port)
@@ -62,7 +77,9 @@ class HttpListener:
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._app = create_app(store)
         # No access log: an address can hold a patient's ID. No forwarded headers: anybody can send them.
-        config = uvicorn.Config(self._app, log_config=None, access_log=False, proxy_headers=False, lifespan="off")
+        config = uvicorn.Config(
+            self._app, http=_Protocol, log_config=None, access_log=False, proxy_headers=False, lifespan="off"
+        )
         config.load()
         config.ssl = settings.tls.context() if settings.tls else None
         self._server = uvicorn.Server(config)

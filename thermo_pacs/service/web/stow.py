@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import suppress
+from io import BytesIO
 
 from fastapi import APIRouter, HTTPException, Request, status
 from fastapi.concurrency import run_in_threadpool
@@ -12,7 +13,8 @@ from python_multipart.exceptions import MultipartParseError
 from python_multipart.multipart import MultipartParser, parse_options_header
 from starlette.requests import ClientDisconnect
 
-from thermo_pacs.dicom.read import read_bytes
+from thermo_pacs.cameras.limits import decoding
+from thermo_pacs.dicom.association import read_meta
 from thermo_pacs.model.errors import InputError
 from thermo_pacs.service import intake
 from thermo_pacs.service.connections import INSTANCES_IN_MEMORY
@@ -21,6 +23,7 @@ from thermo_pacs.service.store.database import Store, StoreError
 from thermo_pacs.service.web.access import Caller, TheStore
 
 MAX_PARTS = 10_000
+_META_BYTES = 4096
 _DICOM_JSON = "application/dicom+json"
 _RETRY_LATER = {"Retry-After": "5"}
 
@@ -95,10 +98,10 @@ def _take(store: Store, content: bytes, origin: intake.Origin, study_uid: str | 
     except (InputError, StoreError) as error:
         item.FailureReason = CANNOT_UNDERSTAND if isinstance(error, InputError) else OUT_OF_RESOURCES
         item.TextValue = str(error)
-        with suppress(InputError):
-            dataset = read_bytes(content)
-            item.ReferencedSOPClassUID = dataset.get("SOPClassUID")
-            item.ReferencedSOPInstanceUID = dataset.get("SOPInstanceUID")
+        with suppress(InputError), decoding("The file's first bytes"):
+            meta = read_meta(BytesIO(content[:_META_BYTES]))
+            item.ReferencedSOPClassUID = meta.MediaStorageSOPClassUID
+            item.ReferencedSOPInstanceUID = meta.MediaStorageSOPInstanceUID
     return item
 
 
