@@ -15,13 +15,14 @@ from thermo_pacs.bundles.examine import examine, refusal
 from thermo_pacs.cameras.options import ReadOptions
 from thermo_pacs.dicom import documents, seg, sr
 from thermo_pacs.dicom.filing import encode
+from thermo_pacs.dicom.photos import photo_in, read_photo
 from thermo_pacs.dicom.read import analysed_frame, read_exam, read_thermogram
 from thermo_pacs.dicom.source import Source
 from thermo_pacs.dicom.sources import load
 from thermo_pacs.dicom.wrap import wrap
 from thermo_pacs.ehr import fhir
 from thermo_pacs.model.anatomy import Side
-from thermo_pacs.model.errors import InputError
+from thermo_pacs.model.errors import BundleError, InputError
 from thermo_pacs.model.exam import Exam, Patient
 from thermo_pacs.model.examination import Examination
 from thermo_pacs.model.findings import Findings, Limits
@@ -38,6 +39,19 @@ class Options:
     mirrored: bool = False
     timezone: tzinfo | None = None  # of times that state no offset; this machine's by default
     reading: ReadOptions = field(default_factory=ReadOptions)
+    photo: bool = False  # whether a bundle may be shown the visible photo
+
+    def __post_init__(self) -> None:
+        for bundle in self.bundles:
+            if bundle.metadata.thermo_pacs.photo and not self.photo:
+                raise BundleError(
+                    f"{bundle.name} needs the visible photo, which may show a face. "
+                    "Allow that with --photo, or with photo = true in the route."
+                )
+
+    @property
+    def needs_photo(self) -> bool:
+        return any(bundle.metadata.thermo_pacs.photo for bundle in self.bundles)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +98,7 @@ def process(
     options: Options | None = None,
     earlier: Sequence[tuple[Exam, Findings]] = (),
     revision: int = 0,
+    photo: Dataset | None = None,
 ) -> Results:
     """`earlier` holds the patient's other exams, in any order. A re-run has a higher `revision`.
 
@@ -95,11 +110,12 @@ def process(
     try:
         frame = analysed_frame(dataset, options.reading)
         thermogram = read_thermogram(dataset, options.reading)
+        colours = read_photo(photo, dataset) if photo and options.needs_photo else None
     except InputError as error:
         nothing = Thermogram(np.empty((0, 0), np.float32), Calibration.NONE)
         examination = refusal(nothing, str(error), UNREADABLE_ADVICE, options.bundles)
     else:
-        examination = examine(thermogram, options.bundles, options.limits, options.mirrored)
+        examination = examine(thermogram, options.bundles, options.limits, options.mirrored, colours)
     findings = examination.findings.model_copy(update={"change": compare(exam, examination.findings, earlier)})
     return Results(Source(dataset, exam, replace(examination, findings=findings), frame, revision))
 
@@ -109,7 +125,8 @@ def analyze(dataset_or_path: Dataset | str | Path, options: Options | None = Non
     options = options or Options()
     if isinstance(dataset_or_path, Dataset):
         return process(dataset_or_path, options)
-    return process(load(dataset_or_path, options.reading), options)
+    dataset = load(dataset_or_path, options.reading)
+    return process(dataset, options, photo=photo_in(dataset_or_path, dataset) if options.needs_photo else None)
 
 
 def warm_up(options: Options | None = None) -> None:

@@ -88,7 +88,7 @@ def exif(taken=None, **tags):
     return found
 
 
-def flir_jpeg(celsius, taken="2026:03:04 10:20:30", order="<", png=False, emissivity=0.98):
+def flir_jpeg(celsius, taken="2026:03:04 10:20:30", order="<", png=False, emissivity=0.98, more=None):
     """Skin of emissivity 0.98 in a room of 20 °C, seen with no air between; `emissivity` is the camera's setting."""
     r1, r2, b, offset = 14000.0, 0.012, 1400.0, -3000
     body, room = (r1 / (r2 * (np.exp(b / (c + 273.15)) - 1)) - offset for c in (celsius, 20))
@@ -102,6 +102,7 @@ def flir_jpeg(celsius, taken="2026:03:04 10:20:30", order="<", png=False, emissi
         32: bytes(camera),
         14: b"SECRET-PHOTO",
         1: struct.pack(f"{order}3H26x", 2, raw.shape[1], raw.shape[0]) + pixels,
+        **(more or {}),
     }
     container, start = b"FFF\0" + struct.pack(f"{order}16x3I32x", 100, 64, len(records)), 64 + 32 * len(records)
     for kind, record in records.items():

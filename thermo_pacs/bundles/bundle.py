@@ -62,11 +62,15 @@ def load(name_or_folder: str | Path) -> Bundle:
         ) from error
 
 
-@cache
-def _load(folder: Path, description: bytes) -> Bundle:
-    # The name becomes part of codes and identifiers in every result.
+def check_name(folder: Path) -> None:
+    """The name becomes part of codes and identifiers in every result."""
     if not re.fullmatch(r"[A-Za-z0-9_-]{1,48}", folder.name):
         raise BundleError(f"Rename the bundle's folder {folder}: use up to 48 letters, digits, '_' and '-'.")
+
+
+@cache
+def _load(folder: Path, description: bytes) -> Bundle:
+    check_name(folder)
     try:
         metadata = Metadata.model_validate_json(description)
     except ValidationError as error:

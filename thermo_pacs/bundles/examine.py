@@ -8,9 +8,11 @@ from thermo_pacs.analysis.indices import forehead_reference, measure_foot
 from thermo_pacs.analysis.standard_sole import standardised
 from thermo_pacs.bundles.bundle import Bundle
 from thermo_pacs.bundles.classifying import classify, obstacle, unscored
+from thermo_pacs.bundles.pictures import fed
 from thermo_pacs.bundles.refusals import Refusal
 from thermo_pacs.bundles.segmenting import segment
 from thermo_pacs.model.anatomy import Side
+from thermo_pacs.model.arrays import Array
 from thermo_pacs.model.errors import BundleError, RefusalError
 from thermo_pacs.model.examination import Examination, SoleMaps
 from thermo_pacs.model.findings import Asymmetry, Findings, Foot, Limits, ModelVersion
@@ -22,16 +24,30 @@ SKIN_MEAN_C = (13, 41)
 # Nearly all of a sole's pixels lie within these.
 SKIN_C = (5, 46)
 DEFAULT_LIMITS = Limits()
+NO_PHOTO = (
+    "The segmenter needs the visible photo, and none came with this thermogram.",
+    "Send the photo that was taken with it, and check that the use of photos is switched on.",
+)
 
 
 def examine(
-    thermogram: Thermogram, bundles: Sequence[Bundle], limits: Limits = DEFAULT_LIMITS, mirrored: bool = False
+    thermogram: Thermogram,
+    bundles: Sequence[Bundle],
+    limits: Limits = DEFAULT_LIMITS,
+    mirrored: bool = False,
+    photo: Array | None = None,
 ) -> Examination:
+    """`photo` is RGB, aligned to the thermogram pixel for pixel. The examination keeps nothing of it."""
     segmenters = [bundle for bundle in bundles if bundle.kind == "segmenter"]
     if len(segmenters) != 1:
         raise BundleError(f"Exactly one of the bundles must be a segmenter, not {len(segmenters)}.")
+    segmenter, usage = segmenters[0], segmenters[0].metadata.thermo_pacs
+    if usage.photo and photo is None:
+        return refusal(thermogram, *NO_PHOTO, bundles)
+    if usage.photo or usage.input:
+        segmenter = fed(segmenter, thermogram.pixels.shape, photo)
     try:
-        return measure(thermogram, segment(thermogram, segmenters[0], mirrored), bundles, limits)
+        return measure(thermogram, segment(thermogram, segmenter, mirrored), bundles, limits)
     except RefusalError as error:
         return refusal(thermogram, error.reason, error.advice, bundles)
 
@@ -66,7 +82,7 @@ def measure(
         comparison = compare(celsius, soles, standard, limits)
         for bundle in bundles:
             if bundle.kind == "classifier" and no_score is None:
-                classifications[bundle.name], maps = classify(bundle, soles, standard)
+                classifications[bundle.name], maps = classify(bundle, celsius, soles, standard)
                 evidence |= {bundle.name: maps} if maps else {}
     asymmetry = comparison.asymmetry
     if not measured:

@@ -19,18 +19,18 @@ from thermo_pacs.model.arrays import Array
 from thermo_pacs.model.errors import InputError
 from thermo_pacs.model.thermogram import Calibration, Thermogram
 
-_RAW, _CAMERA = 1, 32  # record types
-_RECORD_HEADER = 32
+RAW, _CAMERA = 1, 32  # record types
+RECORD_HEADER = 32
 _RANGE = 152  # where the camera record holds the highest and lowest kelvin that it vouches for
 
 
 def read_flir(chunks: list[bytes], options: ReadOptions) -> Thermogram | None:
     """`chunks` are the JPEG's FLIR segments. None if the camera saved a picture alone."""
-    records = _records(chunks)
+    records = flir_records(chunks, (RAW, _CAMERA))
     if len(records) < 2:
         return None
     camera = records[_CAMERA]
-    if _byte_order(camera) == ">":  # every field that we use has four bytes
+    if byte_order(camera) == ">":  # every field that we use has four bytes
         camera = np.frombuffer(camera, np.uint32, len(camera) // 4).byteswap().tobytes()
     settings = parse_camera_info(BytesIO(camera), (0, _CAMERA, 0, len(camera)))
     own = settings["emissivity"]
@@ -44,7 +44,7 @@ def read_flir(chunks: list[bytes], options: ReadOptions) -> Thermogram | None:
         f"°C) and distance ({settings['object_distance']:.1f} m) were kept."
     )
     with np.errstate(invalid="ignore", divide="ignore"):
-        kelvin = flyr.FlyrThermogram(_raw(records[_RAW]), _one_air_path(settings)).kelvin
+        kelvin = flyr.FlyrThermogram(_raw(records[RAW]), _one_air_path(settings)).kelvin
     highest, lowest = struct.unpack_from("<2f", camera, _RANGE)
     if 0 < lowest < 273 and highest > 318:
         kelvin = np.clip(kelvin, lowest, highest)
@@ -54,7 +54,7 @@ def read_flir(chunks: list[bytes], options: ReadOptions) -> Thermogram | None:
     return Thermogram(celsius.astype(np.float32), Calibration.MEASURED, notes=tuple(notes))
 
 
-def _records(chunks: list[bytes]) -> dict[int, bytes]:
+def flir_records(chunks: list[bytes], kinds: tuple[int, ...]) -> dict[int, bytes]:
     chunks = sorted(chunks, key=lambda chunk: chunk[6])
     if [chunk[6] for chunk in chunks] != list(range(chunks[0][7] + 1)):
         raise InputError("Part of the FLIR file's thermal data is missing. Copy the file from the camera again.")
@@ -63,17 +63,17 @@ def _records(chunks: list[bytes]) -> dict[int, bytes]:
     start, count = struct.unpack_from(f"{order}2I", container, 24)
     records: dict[int, bytes] = {}
     for kind, offset, length in struct.iter_unpack(f"{order}H10x2I12x", container[start : start + 32 * count]):
-        if kind in (_RAW, _CAMERA) and kind not in records:
+        if kind in kinds and kind not in records:
             records[kind] = container[offset : offset + length]
     return records
 
 
-def _byte_order(record: bytes) -> str:
+def byte_order(record: bytes) -> str:
     return ">" if record[0] == 0 else "<"  # each record opens with the number 2
 
 
 def _raw(record: bytes) -> Array:
-    order, body = _byte_order(record), record[_RECORD_HEADER:]
+    order, body = byte_order(record), record[RECORD_HEADER:]
     columns, rows = struct.unpack_from(f"{order}2H", record, 2)
     check_shape(rows, columns)
     if not body.startswith(b"\x89PNG"):

@@ -19,6 +19,7 @@ def analyze(
         list[str] | None, typer.Option(help="A bundle's name or folder, in place of the shipped ones. Repeat it.")
     ] = None,
     mirrored: Annotated[bool, typer.Option("--mirrored", help="The camera mirrors its pictures.")] = False,
+    photo: Annotated[bool, typer.Option("--photo", help="Let a bundle see the visible photo.")] = False,
     emissivity: reading.Emissivity = None,
     unit: reading.UnitName = None,
     slope: reading.Slope = None,
@@ -31,6 +32,6 @@ def analyze(
     from thermo_pacs.cli import batch
 
     reading.quieten_libraries()
-    settings = batch.Settings(reading.read_options(context), tuple(bundle or ()), mirrored)
+    settings = batch.Settings(reading.read_options(context), tuple(bundle or ()), mirrored, photo)
     refused = batch.run(inputs, output, settings, jobs)
     raise typer.Exit(1 if refused else 0)

@@ -6,7 +6,8 @@ from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from io import BytesIO
 from multiprocessing import get_context
 from pathlib import Path
@@ -22,6 +23,8 @@ from thermo_pacs.cli import result_folders
 from thermo_pacs.cli.reading import quieten_libraries, tell, tell_skipped
 from thermo_pacs.cli.result_folders import Task
 from thermo_pacs.dicom.identity import is_ours
+from thermo_pacs.dicom.photos import photo_in, thermograms_of
+from thermo_pacs.dicom.read import read_file
 from thermo_pacs.dicom.sources import find_files, load
 from thermo_pacs.dicom.wrap import is_wrapped
 from thermo_pacs.model.errors import BundleError, InputError
@@ -38,12 +41,13 @@ class Settings:
     reading: ReadOptions
     bundles: tuple[str, ...]
     mirrored: bool
+    photo: bool = False
 
     def options(self) -> pipeline.Options:
         bundles = [bundle.load(name) for name in self.bundles] or bundle.shipped()
         if sum(each.kind == "segmenter" for each in bundles) != 1:
             raise BundleError("Exactly one of the bundles must be a segmenter, such as --bundle sole_segmenter.")
-        return pipeline.Options(bundles=bundles, mirrored=self.mirrored, reading=self.reading)
+        return pipeline.Options(bundles=bundles, mirrored=self.mirrored, reading=self.reading, photo=self.photo)
 
 
 def run(inputs: list[Path], output: Path, settings: Settings, jobs: int | None = None) -> int:
@@ -53,9 +57,12 @@ def run(inputs: list[Path], output: Path, settings: Settings, jobs: int | None =
     named = set(inputs)
     paths = [path for path in paths if path in named or not result_folders.is_result(path)]
     tell_skipped([path for path in others if not result_folders.is_result(path)])
+    photos: dict[Path, Path] = {}
+    if settings.photo:
+        paths, photos = _paired(paths)
     if not paths:
         raise InputError("There is no file to analyse.")
-    tasks = result_folders.assign(paths, output)
+    tasks = [replace(task, photo=photos.get(task.source)) for task in result_folders.assign(paths, output)]
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     workers = min(jobs, len(tasks)) if jobs else min(cores, len(tasks) // _FILES_A_WORKER)
     outcomes = _in_workers(tasks, settings, workers) if workers > 1 else (_analyse(task, settings) for task in tasks)
@@ -75,12 +82,30 @@ def run(inputs: list[Path], output: Path, settings: Settings, jobs: int | None =
     return refused
 
 
+def _paired(paths: list[Path]) -> tuple[list[Path], dict[Path, Path]]:
+    """The files that are no DICOM photos, and the photo of each that has one."""
+    instances: dict[Path, str] = {}
+    photo_of: dict[str, Path] = {}
+    for path in paths:
+        instances[path] = ""
+        with suppress(InputError):  # a camera file, or one whose analysis will name the fault
+            dataset = read_file(path)
+            instances[path] = str(dataset.get("SOPInstanceUID"))
+            if thermograms := thermograms_of(dataset):
+                photo_of |= dict.fromkeys(filter(None, thermograms), path)
+                del instances[path]
+    return list(instances), {path: photo_of[uid] for path, uid in instances.items() if uid in photo_of}
+
+
 def _analyse(task: Task, settings: Settings) -> Outcome:
     try:
         dataset = load(task.source, settings.reading)
         if is_ours(dataset):
             raise InputError("The file is one of our own results, not a thermogram.")
-        results = pipeline.process(dataset, settings.options())
+        options, photo = settings.options(), None
+        if options.needs_photo:
+            photo = read_file(task.photo) if task.photo else photo_in(task.source, dataset)
+        results = pipeline.process(dataset, options, photo=photo)
         files = results.files()
         if is_wrapped(dataset) and not dataset.PatientID:  # the image that the masks point at exists nowhere else
             dataset.save_as(source := BytesIO())

@@ -6,6 +6,7 @@ import typer
 
 from thermo_pacs.cli import jobs
 from thermo_pacs.cli.analyze import analyze
+from thermo_pacs.cli.cohort import cohort
 from thermo_pacs.cli.demo import demo
 from thermo_pacs.cli.serve import backup, check, serve
 from thermo_pacs.cli.train import evaluate, train
@@ -29,6 +30,7 @@ app.command()(analyze)
 app.command()(wrap)
 app.command()(train)
 app.command()(evaluate)
+app.command()(cohort)
 
 
 def main() -> None:

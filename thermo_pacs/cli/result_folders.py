@@ -29,6 +29,7 @@ Row = dict[str, str | float | bool | None]
 class Task:
     source: Path
     folder: Path
+    photo: Path | None = None
 
 
 def is_result(path: Path) -> bool:

@@ -41,6 +41,7 @@ def wrap(
     ] = None,
     side: Annotated[Side | None, _about("Which foot, if the picture shows one alone.")] = None,
     one_visit: Annotated[bool, _about("The files are one visit, whatever their times.", "--one-visit")] = False,
+    photo: Annotated[bool, typer.Option("--photo", help="Also wrap FLIR's visible photo; it may show a face.")] = False,
     worklist: Annotated[str | None, _network("Take the patient and order from here.", "AE@HOST:PORT")] = None,
     send: Annotated[str | None, _network("Store the result here.", "AE@HOST:PORT")] = None,
     calling_ae: Annotated[str, _network("Our AE title; THERMO_WRAP by default.", "AE")] = "THERMO_WRAP",
@@ -77,8 +78,11 @@ def wrap(
     shots = visit.dated(shots, taken)
     wrapping.tell_notes(shots)
     datasets = dict(visit.wrap_visit(shots, patient, order))
+    photos = wrapping.photos(datasets) if photo else {}
     if output:
-        wrapping.write(datasets, output, as_folder=len(files) > 1 or files[0].is_dir() or output.is_dir())
-    if archive:
-        wrapping.send(list(datasets.values()), archive)
+        as_folder = len(files) > 1 or files[0].is_dir() or output.is_dir()
+        wrapping.write(datasets, output, as_folder)
+        wrapping.write(photos, output if as_folder else output.with_stem(f"{output.stem}-photo"), as_folder)
+    if archive:  # photos first, so that each is there when its thermogram is analysed
+        wrapping.send([*photos.values(), *datasets.values()], archive)
     raise typer.Exit(0 if complete else 1)

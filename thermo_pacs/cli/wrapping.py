@@ -17,6 +17,7 @@ from thermo_pacs.cameras.files import read_camera_bytes
 from thermo_pacs.cameras.limits import file_bytes
 from thermo_pacs.cameras.options import ReadOptions
 from thermo_pacs.cli.reading import output_names, tell, tell_skipped
+from thermo_pacs.dicom.photos import photo_in
 from thermo_pacs.dicom.read_exam import read_patient
 from thermo_pacs.dicom.read_file import looks_like_dicom
 from thermo_pacs.dicom.sources import find_files
@@ -149,6 +150,16 @@ def tell_notes(shots: Mapping[Path, Thermogram]) -> None:
         tell(note)
     if any(shot.taken is None for shot in shots.values()):
         tell("A file with no capture time stays undated, and is left out of trends. To date it, give --taken.")
+
+
+def photos(datasets: Mapping[Path, Dataset]) -> dict[Path, Dataset]:
+    found = {}
+    for path, dataset in datasets.items():
+        if photo := photo_in(path, dataset):
+            found[path] = photo
+        else:
+            tell(f"{path}: the file holds no visible photo.")
+    return found
 
 
 def write(datasets: Mapping[Path, Dataset], output: Path, as_folder: bool) -> None:

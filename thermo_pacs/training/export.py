@@ -13,7 +13,9 @@ import numpy as np
 import torch
 from torch import nn
 
-from thermo_pacs.bundles.bundle import METADATA_FILE, ONNX_FILE, Bundle, load
+from thermo_pacs.bundles.bundle import METADATA_FILE, MOST_AT_ONCE, ONNX_FILE, Bundle, load
+from thermo_pacs.bundles.metadata import Metadata
+from thermo_pacs.model.arrays import Array, Image
 from thermo_pacs.model.errors import BundleError
 from thermo_pacs.training.inaoe import CREDIT
 
@@ -31,6 +33,18 @@ class Description:
     inputs: Sequence[str]
     outputs: Sequence[str]
     usage: dict[str, object]  # see `bundles.metadata.Usage`
+    data_source: str = CREDIT
+    definition: dict[str, object] | None = None  # how MONAI builds the network, if not from its class alone
+
+
+def unexported(network: nn.Module, about: Description, name: str) -> Bundle:
+    """A bundle that runs in torch, for a network that is evaluated and thrown away."""
+
+    @torch.no_grad()
+    def run(batch: Image) -> Array:
+        return torch.cat([network(part) for part in torch.split(torch.from_numpy(batch), MOST_AT_ONCE)]).numpy()
+
+    return Bundle(name, Metadata.model_validate_json(_json(_metadata(about, "0", ()))), run)
 
 
 def export(network: nn.Module, about: Description, folder: Path) -> Bundle:
@@ -55,7 +69,7 @@ def export(network: nn.Module, about: Description, folder: Path) -> Bundle:
         ONNX_FILE: graph.getvalue(),
         TORCH_FILE: weights.getvalue(),
         METADATA_FILE: _json(_metadata(about, hashlib.sha256(graph.getvalue()).hexdigest(), expected.shape[2:])),
-        "configs/inference.json": _json(_inference(network)),
+        "configs/inference.json": _json(_inference(network, about)),
         "LICENSE": (distribution("thermo-pacs").read_text("licenses/LICENSE") or "").encode(),
     }
     for name, content in files.items():
@@ -105,19 +119,19 @@ def _metadata(about: Description, digest: str, output_shape: Sequence[int]) -> d
         "description": about.description,
         "authors": "The thermo-pacs contributors",
         "copyright": "The thermo-pacs contributors; Apache-2.0",
-        "data_source": CREDIT,
+        "data_source": about.data_source,
         "intended_use": "Preliminary, machine-made results. Not a certified medical device.",
         "network_data_format": {"inputs": {"image": image}, "outputs": {"pred": pred}},
         "thermo_pacs": {**about.usage, "onnx_sha256": digest},
     }
 
 
-def _inference(network: nn.Module) -> dict[str, object]:
+def _inference(network: nn.Module, about: Description) -> dict[str, object]:
     return {
         "imports": ["$from thermo_pacs.training.inference import infer"],
         "bundle_root": ".",
         "input": "",
         "output_dir": "output",
-        "network_def": {"_target_": f"{type(network).__module__}.{type(network).__name__}"},
+        "network_def": about.definition or {"_target_": f"{type(network).__module__}.{type(network).__name__}"},
         "run": ["$infer(@network_def, @bundle_root, @input, @output_dir)"],
     }

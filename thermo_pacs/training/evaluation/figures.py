@@ -8,12 +8,14 @@ import numpy as np
 
 from thermo_pacs.model.arrays import Mask
 
+Images = Literal["real", "simulated", "real, set into simulated scenes", "real, before an even wall", "the site's own"]
+
 
 @dataclass(frozen=True)
 class Figure:
     name: str
     value: float
-    images: Literal["real", "simulated", "real, set into simulated scenes", "real, before an even wall"]
+    images: Images
     of: int | None = None  # for a count
     interval: tuple[float, float] | None = None  # 95 %
 
