@@ -1,5 +1,8 @@
 """The patient and the order, from a Modality Worklist."""
 
+from collections.abc import Iterable
+from datetime import date
+
 from pydicom import Dataset, uid
 from pynetdicom.presentation import build_context
 from pynetdicom.status import STATUS_PENDING, STATUS_SUCCESS, code_to_category
@@ -54,6 +57,14 @@ def look_up(peer: Peer, accession_number: str = "", patient_id: str = "") -> tup
     return patient, order
 
 
+def scheduled(peer: Peer, day: date, modalities: Iterable[str]) -> list[tuple[Patient, Order]]:
+    """The day's orders for these modalities."""
+    keys = {"AccessionNumber": "", "PatientID": ""}
+    entries = (entry for modality in modalities for entry in _find(peer, keys, modality, f"{day:%Y%m%d}"))
+    orders = dict.fromkeys((read_patient(entry), _order(entry)) for entry in entries)
+    return [(patient, order) for patient, order in orders if patient.id]
+
+
 def _order(entry: Dataset) -> Order:
     return Order(
         accession_number=text(entry, "AccessionNumber"),
@@ -64,13 +75,13 @@ def _order(entry: Dataset) -> Order:
     )
 
 
-def _find(peer: Peer, keys: dict[str, str]) -> list[Dataset]:
+def _find(peer: Peer, keys: dict[str, str], modality: str = "", day: str = "") -> list[Dataset]:
     query, step = Dataset(), Dataset()
     if not "".join(keys.values()).isascii():
         query.SpecificCharacterSet = "ISO_IR 192"
     for keyword, value in (dict.fromkeys(_WANTED, "") | keys).items():
         setattr(query, keyword, value)
-    step.Modality = ""
+    step.Modality, step.ScheduledProcedureStepStartDate = modality, day
     query.ScheduledProcedureStepSequence = [step]
     entries: list[Dataset] = []
     with associate(peer, [build_context(_WORKLIST_FIND)]) as association:

@@ -14,6 +14,7 @@ from pydantic_core import ErrorDetails
 
 from thermo_pacs.model.errors import ThermoPacsError
 from thermo_pacs.model.findings import Limits
+from thermo_pacs.service.config.console import Console
 from thermo_pacs.service.config.destinations import Destination
 from thermo_pacs.service.config.listeners import Http, Listener
 from thermo_pacs.service.config.routes import Bundles, Route
@@ -47,6 +48,7 @@ class Config(Section):
     thresholds: Limits = Limits()
     listener: Listener = Listener()
     http: Http | None = None
+    console: Console | None = None
     worker: Worker = Worker()
     retention: Retention = Retention()
     destinations: dict[Annotated[str, Field(pattern=r"^[\w.-]{1,64}$")], Destination] = Field(default={})
@@ -63,6 +65,10 @@ class Config(Section):
         for number, route in enumerate(self.routes, 1):
             if unknown := set(route.destinations or ()) - self.destinations.keys():
                 raise ValueError(f"routes.{number}.destinations: there is no destination {', '.join(sorted(unknown))}")
+        if self.console:
+            if not self.http:
+                raise ValueError("console: it is served over HTTP, so add an [http] section, which may be empty")
+            self.console.ehr_among(self.destinations)
         return self
 
     def destinations_of(self, route: Route) -> dict[str, Destination]:

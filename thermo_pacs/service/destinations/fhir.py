@@ -1,7 +1,6 @@
 """FHIR R4: finds the patient, who is never created, and posts the exam's transaction."""
 
 import re
-import unicodedata
 from typing import Any
 
 from thermo_pacs.dicom.association import NoAnswerError, RefusedError
@@ -10,6 +9,7 @@ from thermo_pacs.model.exam import Patient
 from thermo_pacs.service.config.destinations import FhirDestination
 from thermo_pacs.service.destinations.parcel import HoldError, OneByOne, Parcel
 from thermo_pacs.service.destinations.web import Web, status_failure
+from thermo_pacs.service.spelling import plain
 
 Json = dict[str, Any]
 
@@ -53,22 +53,22 @@ class FhirTransport(OneByOne):
             raise failure
         return resource
 
-    def _search(self, system: str, patient_id: str) -> list[Json]:
-        token = "|".join(re.sub(r"[\\,|$]", r"\\\g<0>", part) for part in (system, patient_id))
+    def patients(self, **parameters: str) -> list[Json]:
         try:
-            found = self._resource("GET", "/Patient", "Bundle", params={"identifier": token})
+            found = self._resource("GET", "/Patient", "Bundle", params=parameters)
         except NoAnswerError as failure:
             failure.may_have_arrived = False
             raise
+        resources = (entry.get("resource", {}) for entry in found.get("entry", ()))
+        return [resource for resource in resources if resource.get("resourceType") == "Patient"]
+
+    def with_id(self, system: str, patient_id: str) -> list[Json]:
+        found = self.patients(identifier=f"{escaped(system)}|{escaped(patient_id)}")
         # A server may ignore a parameter, or match it loosely.
-        return [
-            resource
-            for resource in (entry.get("resource", {}) for entry in found.get("entry", ()))
-            if resource.get("resourceType") == "Patient"
-            and any(
-                (it.get("system"), it.get("value")) == (system, patient_id) for it in resource.get("identifier", ())
-            )
-        ]
+        return [record for record in found if patient_id in ids_of(record, system)]
+
+    def close(self) -> None:
+        self._web.session.close()
 
     def _find(self, patient: Patient) -> str:
         if not patient.id:
@@ -77,7 +77,7 @@ class FhirTransport(OneByOne):
             if patient.issuer and self._destination.issuers:
                 raise HoldError("The image's issuer of patient ID is not listed in issuers", patient.issuer)
             raise HoldError(_NO_SYSTEM)
-        matches = self._search(system, patient.id)
+        matches = self.with_id(system, patient.id)
         if len(matches) != 1:
             raise HoldError(f"{'Several patients have' if matches else 'No patient has'} this ID in {system}")
         _check_agreement(patient, matches[0])
@@ -94,8 +94,21 @@ class FhirTransport(OneByOne):
         systems = [*filter(None, [self._destination.identifier_system]), *self._destination.issuers.values()]
         if not systems:
             raise RefusedError(_NO_SYSTEM)
-        self._search(systems[0], "thermo-pacs-check")  # /metadata is open to all, so this tests the credentials
+        self.with_id(systems[0], "thermo-pacs-check")  # /metadata is open to all, so this tests the credentials
         return f"FHIR {version}; patients can be searched"
+
+
+def escaped(value: str) -> str:
+    """For a search parameter."""
+    return re.sub(r"[\\,|$]", r"\\\g<0>", value)
+
+
+def ids_of(record: Json, system: str) -> list[str]:
+    return [it["value"] for it in record.get("identifier", ()) if it.get("system") == system and it.get("value")]
+
+
+def is_merged(record: Json) -> bool:
+    return any(link.get("type") == "replaced-by" for link in record.get("link", ()))
 
 
 def _missing_capabilities(statement: Json) -> list[str]:
@@ -111,17 +124,12 @@ def _missing_capabilities(statement: Json) -> list[str]:
 
 
 def _check_agreement(patient: Patient, record: Json) -> None:
-    if any(link.get("type") == "replaced-by" for link in record.get("link", ())):
+    if is_merged(record):
         raise HoldError("The EHR's patient with this ID has been merged into another")
     if patient.birth_date:
         if record.get("birthDate") != patient.birth_date.isoformat():
             raise HoldError("The birth date differs between the image and the EHR's patient with this ID")
-    elif not (family := _plain(patient.family_name)):
+    elif not (family := plain(patient.family_name)):
         raise HoldError("The image has neither a birth date nor a family name to confirm its patient ID")
-    elif family not in {_plain(name.get("family", "")) for name in record.get("name", ())}:
+    elif family not in {plain(name.get("family", "")) for name in record.get("name", ())}:
         raise HoldError("The family name differs between the image and the EHR's patient with this ID")
-
-
-def _plain(name: str) -> str:
-    """Without case, accents, spaces and punctuation, which systems spell in different ways."""
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", name).casefold()))

@@ -44,10 +44,19 @@ class _Adapter(HTTPAdapter):
         pass  # requests would add its own list of authorities here
 
 
+def secured(session: requests.Session, tls: ClientTls | None, proxy: str | None) -> requests.Session:
+    session.trust_env = False
+    session.max_redirects = 0  # one could lead to plain HTTP, or to a login page that answers 200
+    session.mount("https://", _Adapter((tls or ClientTls()).context()))
+    if proxy:
+        session.proxies = {"http": proxy, "https": proxy}
+    return session
+
+
 class Web:
     def __init__(self, destination: WebDestination) -> None:
         self._destination = destination
-        self.session = self._set_up(requests.Session())
+        self.session = secured(requests.Session(), destination.tls, destination.proxy)
         self._oauth: OAuth2Session | None = None
         match auth := destination.auth:
             case Bearer():
@@ -56,16 +65,8 @@ class Web:
                 self.session.auth = (auth.username, auth.password.get_secret_value())
             case ClientCredentials() | Smart():
                 self._oauth = _oauth(auth)
-                self._set_up(self._oauth)
+                secured(self._oauth, destination.tls, destination.proxy)
                 self.session.auth = self._with_token
-
-    def _set_up(self, session: requests.Session) -> requests.Session:
-        session.trust_env = False
-        session.max_redirects = 0  # one could lead to plain HTTP, or to a login page that answers 200
-        session.mount("https://", _Adapter((self._destination.tls or ClientTls()).context()))
-        if proxy := self._destination.proxy:
-            session.proxies = {"http": proxy, "https": proxy}
-        return session
 
     def _with_token(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
         oauth = cast(OAuth2Session, self._oauth)

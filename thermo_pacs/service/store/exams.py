@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from thermo_pacs.analysis.change import compare
 from thermo_pacs.model.exam import Exam, Patient
 from thermo_pacs.model.findings import Findings
-from thermo_pacs.service.store import audit, jobs
+from thermo_pacs.service.store import audit, catalogue, jobs
 from thermo_pacs.service.store.database import Store, lock, storable
 from thermo_pacs.service.store.tables import Record, Stage, exams
 
@@ -43,6 +43,12 @@ def get(db: sa.Connection, job_id: int) -> Stored | None:
     return Stored.of(row) if row else None
 
 
+def each(db: sa.Connection, job_ids: list[int]) -> list[Stored]:
+    """Those that exist, in the given order."""
+    rows = {row.job_id: row for row in db.execute(exams.select().where(exams.c.job_id.in_(job_ids)))}
+    return [Stored.of(rows[job_id]) for job_id in job_ids if job_id in rows]
+
+
 def put(db: sa.Connection, stored: Stored) -> None:
     exam, patient = stored.exam, stored.exam.patient
     if stored.revision:
@@ -54,14 +60,13 @@ def put(db: sa.Connection, stored: Stored) -> None:
             "revision": stored.revision,
             "patient_id": storable(patient.id),
             "issuer": storable(patient.issuer, 64),
-            "name_key": storable(f"{patient.family_name} {patient.given_name}".strip().casefold()),
-            "accession_number": storable(exam.accession_number),
             "taken": exam.taken and exam.taken.timestamp(),
             "flag": stored.findings.asymmetry.flag,
             "exam": exam.model_dump_json(),
             "findings": stored.findings.model_dump_json(),
         },
     )
+    catalogue.add(db, stored.job_id, exam, bool(stored.findings.asymmetry.flag))
 
 
 def remove(db: sa.Connection, job_id: int) -> None:
@@ -79,9 +84,10 @@ _BEFORE = (
     .limit(HISTORY)
 )
 _AFTER = _OF_PATIENT.where(exams.c.taken > sa.bindparam("time")).order_by(exams.c.taken, exams.c.job_id)
+_LATEST = _OF_PATIENT.order_by(exams.c.taken.desc().nulls_last(), exams.c.job_id.desc()).limit(HISTORY)
 
 
-def _same_patient(db: sa.Connection, query: sa.Executable, patient: Patient, moment: float) -> list[Stored]:
+def _same_patient(db: sa.Connection, query: sa.Executable, patient: Patient, moment: float = 0) -> list[Stored]:
     if not patient.id:
         return []
     keys = {"patient_id": storable(patient.id), "issuer": storable(patient.issuer, 64), "time": moment}
@@ -91,6 +97,11 @@ def _same_patient(db: sa.Connection, query: sa.Executable, patient: Patient, mom
         for other in map(Stored.of, db.execute(query, keys))
         if len({patient.birth_date, other.exam.patient.birth_date} - {None}) < 2
     ]
+
+
+def latest(db: sa.Connection, patient: Patient) -> list[Stored]:
+    """The patient's exams, newest first."""
+    return _same_patient(db, _LATEST, patient)
 
 
 def earlier(db: sa.Connection, exam: Exam) -> list[tuple[Exam, Findings]]:

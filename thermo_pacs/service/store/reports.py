@@ -5,7 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from thermo_pacs.service.store.database import Store
+from thermo_pacs.service.store.database import Store, storable
 from thermo_pacs.service.store.jobs import UNSENT, JobError, get
 from thermo_pacs.service.store.tables import Progress, Record, Status, audit, deliveries, destinations, jobs
 
@@ -71,6 +71,17 @@ def audit_trail(store: Store, job_id: int | None = None, limit: int | None = 100
     with store.reading() as db:
         rows = db.execute(query if job_id is None else query.filter_by(job_id=job_id)).all()
     return [_plain(row, "time actor action job_id detail") for row in reversed(rows)]
+
+
+def audit_page(store: Store, patient_id: str, limit: int, before: int | None) -> list[Report]:
+    """The latest entries, of one patient or of all, newest first. Unlike the other reports, it holds patient IDs."""
+    query = audit.select().order_by(audit.c.id.desc()).limit(limit)
+    if patient_id:
+        query = query.filter_by(patient_id=storable(patient_id))
+    if before:
+        query = query.where(audit.c.id < before)
+    with store.reading() as db:
+        return [_plain(row, "id time actor action job_id patient_id detail") for row in db.execute(query)]
 
 
 def open_jobs(store: Store) -> dict[str, int]:

@@ -103,17 +103,22 @@ exams = Table(
     Column("revision", Integer, nullable=False),
     Column("patient_id", Text, nullable=False),
     Column("issuer", Text, nullable=False),
-    Column("name_key", Text, nullable=False),  # "family given", case-folded, for search
-    Column("accession_number", Text, nullable=False),
     Column("taken", Double),
     Column("flag", Boolean),
     Column("exam", Text, nullable=False),  # model.exam.Exam as JSON
     Column("findings", Text, nullable=False),  # model.findings.Findings as JSON
     Index("exams_by_patient", "patient_id", "issuer", "taken"),
-    Index("exams_by_flag", "flag", "taken", "job_id"),
-    Index("exams_by_time", "taken", "job_id"),
-    Index("exams_by_name", "name_key"),
-    Index("exams_by_accession", "accession_number"),
+)
+
+# What each exam is found by, in the order of the console's list: see `catalogue`.
+catalogue = Table(
+    "catalogue",
+    metadata,
+    Column("job_id", _Id, ForeignKey("exams.job_id", ondelete="CASCADE"), primary_key=True),
+    Column("term", Text().with_variant(Text(collation="C"), "postgresql"), primary_key=True),
+    Column("flagged", Boolean, nullable=False),
+    Column("age", Double, nullable=False),  # minus the time of capture, or else of receipt
+    Index("catalogue_in_order", "flagged", "term", "age", "job_id"),
 )
 
 deliveries = Table(
@@ -169,4 +174,55 @@ audit = Table(
     Column("detail", Text, nullable=False),
     Index("audit_by_job", "job_id", "id"),
     Index("audit_by_patient", "patient_id", "id"),
+)
+
+accounts = Table(
+    "accounts",
+    metadata,
+    Column("name", Text, primary_key=True),
+    Column("role", Text, nullable=False),
+    Column("password_hash", Text, nullable=False),
+)
+
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("token_hash", Text, primary_key=True),
+    Column("name", Text, nullable=False),
+    Column("role", Text, nullable=False),
+    Column("started", Double, nullable=False),
+    Column("seen", Double, nullable=False),
+)
+
+# Recent logins that failed, or are being checked.
+guesses = Table(
+    "guesses",
+    metadata,
+    Column("id", _Id, primary_key=True),
+    Column("name_hash", Text, nullable=False),
+    Column("address", Text, nullable=False),
+    Column("time", Double, nullable=False),
+    Index("guesses_by_name", "name_hash"),
+    Index("guesses_by_address", "address"),
+)
+
+# A picture on its way in through the console, which is in no record yet.
+drafts = Table(
+    "drafts",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("owner", Text, nullable=False),
+    Column("updated", Double, nullable=False),
+    Column("draft", Text, nullable=False),  # console.drafts.Draft as JSON
+    Column("source", LargeBinary),
+    Column("picture", LargeBinary),
+)
+
+# The pictures that were filed through the console, so that none is filed twice.
+uploads = Table(
+    "uploads",
+    metadata,
+    Column("pixels_hash", Text, primary_key=True),
+    Column("instance_uid", Text, nullable=False),
+    Column("time", Double, nullable=False),
 )

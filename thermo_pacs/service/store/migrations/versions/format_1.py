@@ -47,17 +47,19 @@ def upgrade() -> None:
         sa.Column("revision", sa.Integer, nullable=False),
         sa.Column("patient_id", sa.Text, nullable=False),
         sa.Column("issuer", sa.Text, nullable=False),
-        sa.Column("name_key", sa.Text, nullable=False),
-        sa.Column("accession_number", sa.Text, nullable=False),
         sa.Column("taken", sa.Double),
         sa.Column("flag", sa.Boolean),
         sa.Column("exam", sa.Text, nullable=False),
         sa.Column("findings", sa.Text, nullable=False),
-        sa.Index("exams_by_accession", "accession_number"),
-        sa.Index("exams_by_flag", "flag", "taken", "job_id"),
-        sa.Index("exams_by_name", "name_key"),
         sa.Index("exams_by_patient", "patient_id", "issuer", "taken"),
-        sa.Index("exams_by_time", "taken", "job_id"),
+    )
+    op.create_table(
+        "catalogue",
+        sa.Column("job_id", ID, sa.ForeignKey("exams.job_id", ondelete="CASCADE"), primary_key=True),
+        sa.Column("term", sa.Text().with_variant(sa.Text(collation="C"), "postgresql"), primary_key=True),
+        sa.Column("flagged", sa.Boolean, nullable=False),
+        sa.Column("age", sa.Double, nullable=False),
+        sa.Index("catalogue_in_order", "flagged", "term", "age", "job_id"),
     )
     op.create_table(
         "deliveries",
@@ -101,4 +103,42 @@ def upgrade() -> None:
         sa.Column("detail", sa.Text, nullable=False),
         sa.Index("audit_by_job", "job_id", "id"),
         sa.Index("audit_by_patient", "patient_id", "id"),
+    )
+    op.create_table(
+        "accounts",
+        sa.Column("name", sa.Text, primary_key=True),
+        sa.Column("role", sa.Text, nullable=False),
+        sa.Column("password_hash", sa.Text, nullable=False),
+    )
+    op.create_table(
+        "sessions",
+        sa.Column("token_hash", sa.Text, primary_key=True),
+        sa.Column("name", sa.Text, nullable=False),
+        sa.Column("role", sa.Text, nullable=False),
+        sa.Column("started", sa.Double, nullable=False),
+        sa.Column("seen", sa.Double, nullable=False),
+    )
+    op.create_table(
+        "guesses",
+        sa.Column("id", ID, primary_key=True),
+        sa.Column("name_hash", sa.Text, nullable=False),
+        sa.Column("address", sa.Text, nullable=False),
+        sa.Column("time", sa.Double, nullable=False),
+        sa.Index("guesses_by_address", "address"),
+        sa.Index("guesses_by_name", "name_hash"),
+    )
+    op.create_table(
+        "drafts",
+        sa.Column("id", sa.Text, primary_key=True),
+        sa.Column("owner", sa.Text, nullable=False),
+        sa.Column("updated", sa.Double, nullable=False),
+        sa.Column("draft", sa.Text, nullable=False),
+        sa.Column("source", sa.LargeBinary),
+        sa.Column("picture", sa.LargeBinary),
+    )
+    op.create_table(
+        "uploads",
+        sa.Column("pixels_hash", sa.Text, primary_key=True),
+        sa.Column("instance_uid", sa.Text, nullable=False),
+        sa.Column("time", sa.Double, nullable=False),
     )
