@@ -34,6 +34,7 @@ def test_a_site_trains_its_own_labels_and_analyses_with_the_bundle(rows, tmp_pat
         pipeline.analyze(tmp_path / row["file"], pipeline.Options(bundles)).findings.classifications["ours"]
         for row in rows[:2]
     )
+    assert "findings.json" in pipeline.analyze(tmp_path / "0.npy", pipeline.Options(bundles)).files()
     assert ill.score > 0.5 > well.score
     assert ill.title == "Resembles PAD or neuropathy, not healthy (research score)"
 

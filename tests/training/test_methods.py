@@ -28,7 +28,11 @@ SETTINGS = {
     "mobilenet-v1": {"steps": 60, "rate": 0.002},
     "efficientnet-v2-b0": {"steps": 50, "rate": 0.002},
     "vit": {"steps": 80, "rate": 0.001},
-    "segnet": {"steps": 80, "photo": True},
+    "unet": {"steps": 70, "rate": 0.03, "width": 0.25},
+    "de-resunet": {"steps": 70, "rate": 0.03},
+    "de-resunet++": {"rate": 0.03},
+    "unet++": {"rate": 0.03},
+    "segnet": {"steps": 80, "rate": 0.03, "photo": True},
     "box-cnn": {"steps": 100},
 }
 
@@ -45,11 +49,11 @@ def test_it_learns_exports_and_gives_the_same_through_the_services_runner(name, 
     if chosen.kind is Kind.CLASSIFIER:
         assert figures["AUC"] > 0.85
     else:
-        assert figures["Dice of the foreground"] > 0.75  # calling everything a sole gives 0.35
+        assert figures["Dice of the foreground"] > 0.75
 
     parser = ConfigParser()
     parser.read_config(str(folder / "configs/inference.json"))
-    images = examples(chosen, unseen.only(range(3)))[0].numpy()
+    images = examples(chosen, unseen.only(range(3)))[0].float().numpy()
     expected = in_torch(parser.get_parsed_content("network_def"), folder).network(images)
     assert np.abs(bundle.network(images) - expected).max() < 1e-3
     assert "simulated images only" in (folder / "docs/README.md").read_text()

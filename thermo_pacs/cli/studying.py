@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from thermo_pacs.training.methods import Method
 
 # Scenes to train on, and to measure a finished bundle on.
-FRAMES, HELD_OUT_FRAMES = 2000, 200
+FRAMES, HELD_OUT_FRAMES = 1000, 200
 
 
 class Source(StrEnum):

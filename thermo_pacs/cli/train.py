@@ -118,7 +118,8 @@ def evaluate(
     loaded = {name: load(name) for name in bundles or (() if methods else SHIPPED)}
     if not photo and any(bundle.metadata.thermo_pacs.photo for bundle in loaded.values()):
         raise InputError("A bundle needs the visible photo, which may show a face. Allow that with --photo.")
-    if not (methods or manifest or source or output) and loaded.keys() <= set(SHIPPED):
+    of_the_papers = any((Path(name) / study.TRAINED_ON).exists() for name in loaded)
+    if not (methods or manifest or source or output or of_the_papers):
         figures = {one.name: [*recipes.evaluate(one, studying.needed(data))] for one in loaded.values()}
     else:
         if "foot_pattern" in loaded and not (manifest or source):  # it has seen all of INAOE

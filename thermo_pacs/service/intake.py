@@ -16,7 +16,7 @@ from thermo_pacs.dicom.identity import is_ours
 from thermo_pacs.dicom.read import read_bytes, read_exam
 from thermo_pacs.dicom.read_exam import text
 from thermo_pacs.model.errors import InputError
-from thermo_pacs.service import actions, logs, metrics
+from thermo_pacs.service import actions, logs, metrics, photos
 from thermo_pacs.service.config import Config
 from thermo_pacs.service.routing import NotRoutedError, choose_route
 from thermo_pacs.service.store import audit, exams, files, jobs, tables
@@ -100,6 +100,7 @@ class _Arrival:
     rejects: list[str]
     route: str | None
     skipped: str | None  # why it has no route
+    photo_of: str | None
 
 
 def _accept(store: Store, content: bytes, origin: Origin, study_uid: str | None) -> Receipt:
@@ -145,6 +146,7 @@ def _inspect(config: Config, content: bytes, origin: Origin) -> _Arrival:
         _rejected_by(dataset),
         route,
         skipped,
+        photos.thermogram_of(config, dataset),
     )
 
 
@@ -208,6 +210,8 @@ def _file(store: Store, db: sa.Connection, arrival: _Arrival) -> tuple[Outcome, 
     files.put(db, job_id, 0, {files.SOURCE: arrival.content})
     if stage is Stage.QUEUED:
         store.enqueue(db, job_id, 0)
+    if arrival.photo_of:
+        photos.arrived(store, db, arrival.photo_of)
     return Outcome(stage), job_id
 
 

@@ -25,10 +25,8 @@ def photo_of(db: sa.Connection, job: Record) -> bytes | None:
     return files.source(db, photo.id) if photo else None
 
 
-def arrived(store: Store, db: sa.Connection, dataset: Dataset) -> None:
+def arrived(store: Store, db: sa.Connection, instance_uid: str) -> None:
     """A thermogram that came before its photo is analysed again."""
-    if (instance_uid := thermogram_of(store.config, dataset)) is None:
-        return
     for known in jobs.with_uid(db, instance_uid):
         job = jobs.take(db, known.id)
         if job.stage in (Stage.QUEUED, Stage.REFUSED) and not job.purged:

@@ -55,14 +55,14 @@ def examples(method: Method, cases: Cases) -> Batch:
         forms = [method.form, Form.OUTLINE] if method.name == JOINT else [method.form]
         images, *masks = torch.from_numpy(pair_inputs(cases, method.shape, forms)).unbind(1)
         return images.contiguous(), torch.from_numpy(cases.positives).float()[:, None], *masks
-    inputs, targets = [], []
-    for case in cases.all:
-        view, image = survey_of(case, method.shape, method.form, method.photo)
-        inputs.append(image)
-        targets.append(
-            [view.sample(blur(np.asarray(case.labels) == label, 0.3 * max(view.scale, 1))) for label in MAPS]
-        )
-    return torch.from_numpy(np.array(inputs)), torch.from_numpy(np.array(targets)).half()
+    # In half precision, because all of them are held in memory.
+    channels = (1 + 3 * method.photo, len(MAPS))
+    inputs, targets = (np.empty((len(cases.all), count, *method.shape), np.float16) for count in channels)
+    for at, case in enumerate(cases.all):
+        view, inputs[at] = survey_of(case, method.shape, method.form, method.photo)
+        masks = (np.asarray(case.labels) == label for label in MAPS)
+        targets[at] = [view.sample(blur(mask, 0.3 * max(view.scale, 1))) for mask in masks]
+    return torch.from_numpy(inputs), torch.from_numpy(targets)
 
 
 def batch(method: Method, data: Batch) -> Batch:
