@@ -1,6 +1,5 @@
 """The `jobs` command. Its options may come before or after the subcommand."""
 
-import getpass
 import json
 import os
 from collections.abc import Callable, Iterable, Sequence
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from thermo_pacs.cli.serve import actor
 from thermo_pacs.model.errors import ThermoPacsError
 
 if TYPE_CHECKING:
@@ -142,7 +142,7 @@ def _act(context: typer.Context, references: list[str] | None, action: Callable[
     changed, failures = [], []
     for job_id in chosen or [job["id"] for job in reversed(reports.list_jobs(store, status, limit=None))]:
         try:
-            action(store, job_id, f"{getpass.getuser()} (command line)")
+            action(store, job_id, actor())
             changed.append(reports.show_job(store, job_id))
         except JobError as error:
             failures.append(str(error))

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from thermo_pacs.cli import jobs
+from thermo_pacs.cli import accounts, jobs
 from thermo_pacs.cli.analyze import analyze
 from thermo_pacs.cli.cohort import cohort
 from thermo_pacs.cli.demo import demo
@@ -25,6 +25,7 @@ app.command()(demo)
 app.command()(serve)
 app.command()(check)
 app.add_typer(jobs.app, name="jobs")
+app.add_typer(accounts.app, name="accounts")
 app.command()(backup)
 app.command()(analyze)
 app.command()(wrap)

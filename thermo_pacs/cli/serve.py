@@ -1,5 +1,6 @@
 """The commands that run the service, and that check and back it up."""
 
+import getpass
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +9,11 @@ import typer
 ConfigFile = Annotated[
     Path, typer.Option("--config", "-c", envvar="THERMO_PACS_CONFIG", help="The service's TOML file.", metavar="FILE")
 ]
+
+
+def actor() -> str:
+    """For the audit trail."""
+    return f"{getpass.getuser()} (command line)"
 
 
 def serve(config: ConfigFile) -> None:

@@ -14,7 +14,7 @@ from thermo_pacs.dicom.wrap import Order
 from thermo_pacs.model.errors import InputError
 from thermo_pacs.model.exam import Patient
 
-_WORKLIST_FIND = uid.UID("1.2.840.10008.5.1.4.31")  # Modality Worklist Information Model - FIND
+WORKLIST_FIND = uid.UID("1.2.840.10008.5.1.4.31")  # Modality Worklist Information Model - FIND
 _WANTED = (
     "PatientName",
     "IssuerOfPatientID",
@@ -84,10 +84,10 @@ def _find(peer: Peer, keys: dict[str, str], modality: str = "", day: str = "") -
     step.Modality, step.ScheduledProcedureStepStartDate = modality, day
     query.ScheduledProcedureStepSequence = [step]
     entries: list[Dataset] = []
-    with associate(peer, [build_context(_WORKLIST_FIND)]) as association:
+    with associate(peer, [build_context(WORKLIST_FIND)]) as association:
         if not association.is_established:
             raise PeerError(f"{peer.ae_title} offers no Modality Worklist")
-        for status, entry in association.send_c_find(query, _WORKLIST_FIND):
+        for status, entry in association.send_c_find(query, WORKLIST_FIND):
             category = code_to_category(status.Status) if "Status" in status else "no answer"
             if category == STATUS_SUCCESS:
                 return entries

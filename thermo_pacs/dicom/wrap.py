@@ -65,7 +65,7 @@ def wrap(thermogram: Thermogram, patient: Patient, order: Order | None = None, n
     # A series for each image: viewers hang a mask on a series, and frames of one visit may differ in size.
     dataset.SeriesInstanceUID = _derived_uid("series", dataset.SOPInstanceUID)
     dataset.SeriesNumber = number
-    _add_patient(dataset, patient)
+    add_patient(dataset, patient)
     _add_order(dataset, order, order.started or thermogram.taken)
     _add_capture(dataset, thermogram)
     _add_pixels(dataset, thermogram)
@@ -80,7 +80,7 @@ def wrap(thermogram: Thermogram, patient: Patient, order: Order | None = None, n
     return dataset
 
 
-def _add_patient(dataset: Dataset, patient: Patient) -> None:
+def add_patient(dataset: Dataset, patient: Patient) -> None:
     dataset.PatientID = patient.id
     if patient.issuer:
         dataset.IssuerOfPatientID = patient.issuer

@@ -70,7 +70,9 @@ class _Node:
         self._config = config
         self._name, self._slot = _claim_name(config.data_dir)
         # The workers load their libraries while this process loads its own.
-        self._pool = None if config.role == "listener" else _start_pool(config)
+        self._pool = None if config.role == "listener" else _start_pool(config, config.worker.processes)
+        # A listener has no workers of its own, but must not decode an upload itself.
+        self._previews = (self._pool or _start_pool(config, 1)) if config.serves_console else None
 
     def start(self) -> None:
         from thermo_pacs.service import retention
@@ -95,11 +97,16 @@ class _Node:
             ]
             store.wake_couriers = self._wake_couriers
             pool.wait_until_warm()
+        if self._previews:
+            from thermo_pacs.service.console.app import TIDY_INTERVAL_S, tidy
+
+            self._chores.append(Repeater("console", partial(tidy, store), TIDY_INTERVAL_S))
+            self._previews.wait_until_warm()
         self._listeners: list[_Listener] = [] if config.role == "worker" else [DicomListener(store)]
         if config.http:
             from thermo_pacs.service.web.app import HttpListener
 
-            self._listeners.append(HttpListener(store, config.http))
+            self._listeners.append(HttpListener(store, config.http, self._previews))
         self._workflows.start()
         gc.collect()
         gc.freeze()  # libraries stay, so no collection need walk them again
@@ -140,12 +147,12 @@ class _Node:
             self._workflows.leave()
 
 
-def _start_pool(config: Config) -> Pool:
+def _start_pool(config: Config, size: int) -> Pool:
     # A worker has one core. Libraries that start a thread for each core would only get in one another's way.
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
         os.environ.setdefault(variable, "1")
     warm_up = partial(isolated.warm_up, isolated.Settings.of_every_route(config))
-    return Pool(config.worker.processes, config.worker.timeout_s, config.log_level, warm_up)
+    return Pool(size, config.worker.timeout_s, config.log_level, warm_up)
 
 
 def _claim_name(data_dir: Path) -> tuple[str, BaseFileLock]:

@@ -71,6 +71,10 @@ class Config(Section):
             self.console.ehr_among(self.destinations)
         return self
 
+    @property
+    def serves_console(self) -> bool:
+        return self.console is not None and self.role != "worker"
+
     def destinations_of(self, route: Route) -> dict[str, Destination]:
         chosen = self.destinations if route.destinations is None else route.destinations
         return {name: self.destinations[name] for name in chosen}

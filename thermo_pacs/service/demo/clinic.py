@@ -37,11 +37,18 @@ _CONFIG = """
 data_dir = "var"
 listener.port = {port}
 worker.processes = 1
-routes = [{{ calling_ae = "{camera}", thermal_camera = true }}]
+routes = [{{ calling_ae = "{camera}", thermal_camera = true }}, {{}}]
 
 [destinations]
 pacs = {{ type = "dicom", ae_title = "{pacs.ae_title}", host = "{host}", port = {pacs.port} }}
 ehr = {{ type = "fhir", url = "{ehr.url}", identifier_system = "{ehr.identifier_system}" }}
+"""
+_CONSOLE = """
+[http]
+port = {http_port}
+
+[console]
+worklist = {{ ae_title = "{pacs.ae_title}", host = "{host}", port = {pacs.port} }}
 """
 
 
@@ -59,10 +66,12 @@ class Clinic:
     ehr: SmallEhr
     store: Store
     wait: Callable[[Callable[[], bool]], None]
+    service: subprocess.Popen[bytes]
 
-    def send(self, dataset: Dataset) -> reports.Report:
+    def send(self, dataset: Dataset, known_to_ehr: bool = True) -> reports.Report:
         """Returns the image's job once nothing more will happen to it."""
-        self.ehr.register(read_exam(dataset).patient)
+        if known_to_ehr:
+            self.ehr.register(read_exam(dataset).patient)
         listener = self.store.config.listener
         association.store([dataset], ae_title=listener.ae_title, host=LOOPBACK, port=listener.port, calling_ae=_CAMERA)
         job_id = reports.find_job(self.store, dataset.SOPInstanceUID)
@@ -71,15 +80,15 @@ class Clinic:
 
 
 @contextmanager
-def clinic() -> Iterator[Clinic]:
+def clinic(console: bool = False) -> Iterator[Clinic]:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="thermo-pacs-")))
         pacs, ehr = stack.enter_context(closing(SmallPacs())), stack.enter_context(closing(SmallEhr()))
         config, log = folder / "demo.toml", folder / "service.log"
-        with socket.create_server((LOOPBACK, 0)) as probe:
-            config.write_text(
-                _CONFIG.format(port=probe.getsockname()[1], camera=_CAMERA, host=LOOPBACK, pacs=pacs, ehr=ehr)
-            )
+        with socket.create_server((LOOPBACK, 0)) as probe, socket.create_server((LOOPBACK, 0)) as http_probe:
+            ports = {"port": probe.getsockname()[1], "http_port": http_probe.getsockname()[1]}
+        template = _CONFIG + _CONSOLE * console
+        config.write_text(template.format(**ports, camera=_CAMERA, host=LOOPBACK, pacs=pacs, ehr=ehr))
         with log.open("w") as output:
             service = stack.enter_context(subprocess.Popen([*COMMAND, "serve", "--config", config], stderr=output))
         stack.callback(service.terminate)
@@ -94,4 +103,4 @@ def clinic() -> Iterator[Clinic]:
         wait(lambda: '"event": "ready"' in log.read_text())
         store = Store.existing(load(config))
         stack.callback(store.engine.dispose)
-        yield Clinic(pacs, ehr, store, wait)
+        yield Clinic(pacs, ehr, store, wait, service)

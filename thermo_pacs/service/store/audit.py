@@ -13,14 +13,12 @@ SERVICE = "service"
 def record(
     db: sa.Connection, actor: str, action: str, job_id: int | None = None, detail: str = "", patient_id: str = ""
 ) -> None:
-    db.execute(
-        audit.insert(),
-        {
-            "time": time.time(),
-            "actor": storable(actor),
-            "action": action,
-            "job_id": job_id,
-            "patient_id": storable(patient_id) or None,
-            "detail": storable(detail),
-        },
-    )
+    record_each(db, actor, action, detail, [patient_id], job_id)
+
+
+def record_each(
+    db: sa.Connection, actor: str, action: str, detail: str, patient_ids: list[str], job_id: int | None = None
+) -> None:
+    entry = {"time": time.time(), "actor": storable(actor), "action": action, "job_id": job_id}
+    rows = [entry | {"patient_id": storable(each) or None, "detail": storable(detail)} for each in patient_ids]
+    db.execute(audit.insert(), rows)

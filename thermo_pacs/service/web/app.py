@@ -14,6 +14,7 @@ from thermo_pacs.model.errors import ThermoPacsError
 from thermo_pacs.service import metrics
 from thermo_pacs.service.config.listeners import Http
 from thermo_pacs.service.connections import HANDSHAKE_TIMEOUT_S
+from thermo_pacs.service.pool import Pool
 from thermo_pacs.service.store.database import Store, StoreError
 from thermo_pacs.service.web import stow
 from thermo_pacs.service.web.access import Caller, TheStore
@@ -43,12 +44,16 @@ def exposition(_: Caller, store: TheStore) -> Response:
     return Response(metrics.exposition(store), media_type=CONTENT_TYPE_LATEST)
 
 
-def create_app(store: Store) -> FastAPI:
+def create_app(store: Store, pool: Pool | None = None) -> FastAPI:
     app = FastAPI(openapi_url=None)
     app.state.store, app.state.stopping = store, False
     app.include_router(operations)
     if store.config.role != "worker":
         app.include_router(stow.router(), prefix="/dicom-web")
+    if store.config.serves_console:
+        from thermo_pacs.service.console.app import mount
+
+        mount(app, store, pool)
     return app
 
 
@@ -65,7 +70,7 @@ class _Protocol(H11Protocol):
 
 
 class HttpListener:
-    def __init__(self, store: Store, settings: Http) -> None:
+    def __init__(self, store: Store, settings: Http, pool: Pool | None) -> None:
         address = (settings.host, settings.port)
         try:
             family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
@@ -75,7 +80,7 @@ class HttpListener:
                 f"Cannot listen on {address[0]}:{address[1]} ({error.strerror}); check http.host and http.port."
             ) from None
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self._app = create_app(store)
+        self._app = create_app(store, pool)
         # No access log: an address can hold a patient's ID. No forwarded headers: anybody can send them.
         config = uvicorn.Config(
             self._app, http=_Protocol, log_config=None, access_log=False, proxy_headers=False, lifespan="off"
