@@ -6,10 +6,12 @@ The kills fall in the first two thirds. The last third runs undisturbed, since o
 import random
 import sys
 import time
+from collections import Counter
 
 from benchmarks.site import arguments, images, is_idle, processes, site
 from tests.support.load import Camera
 from tests.support.processes import wait_for
+from tests.support.service import reasons
 
 GROWTH = 1.15
 
@@ -49,6 +51,8 @@ def main():
         }
         for what, count in counts.items():
             print(f"{what}: {count:g} of {options.studies}")
+        for reason, count in Counter(reasons(job) for job in jobs if job["status"] != "done").items():
+            print(f"{count} not done: {reason}")
         print(f"transactions that were repeated: {len(reports) - len(set(reports))}")
         first, *_, last = ([*map(sum, zip(*each.values(), strict=True))] for each in footprints)
         flat = all(after <= GROWTH * before for before, after in zip(first, last, strict=True))

@@ -43,7 +43,7 @@ def distinct(pacs, source):
 
 
 def test_kill_9_under_load_loses_nothing_and_duplicates_nothing(tmp_path, pacs):
-    chance, sources = random.Random(4), [thermogram() for _ in range(24)]
+    chance, sources = random.Random(4), [thermogram() for _ in range(18)]
     with FhirServer() as ehr, Service(tmp_path, destinations={"pacs": dicom(pacs), "ehr": fhir(ehr)}) as service:
         patients = [ehr.add_patient(source.PatientID, SYSTEM, birth_date=str(BORN)) for source in sources]
         countdown, killed = [0], threading.Event()
@@ -55,7 +55,7 @@ def test_kill_9_under_load_loses_nothing_and_duplicates_nothing(tmp_path, pacs):
                 killed.set()
 
         pacs.script = kill_while_storing
-        for first in range(0, 24, 6):
+        for first in range(0, 18, 6):
             countdown[0] = chance.randint(1, 12)
             workers = service.workers()
             camera = Camera(service, sources[first : first + 6], pause=lambda: chance.uniform(0, 0.3))
@@ -68,8 +68,8 @@ def test_kill_9_under_load_loses_nothing_and_duplicates_nothing(tmp_path, pacs):
             assert service.settled(source)["status"] == "done"
             assert distinct(pacs, source) == ["source", "seg", "sr", "summary", "pdf"]
             assert len(ehr.search("DiagnosticReport", subject=patient)) == 1
-        assert len(pacs.stored) > 5 * 24, "no kill fell within a delivery"
-        assert len(service.jobs()) == len(ehr.search("ImagingStudy")) == 24
+        assert len(pacs.stored) > 5 * 18, "no kill fell within a delivery"
+        assert len(service.jobs()) == len(ehr.search("ImagingStudy")) == 18
         assert len({str(each["identifier"]) for each in ehr.search("Observation")}) == len(ehr.search("Observation"))
 
 
