@@ -30,7 +30,12 @@ def one_frame(thermogram):
     segmenter, classifier = (replace(one, network=timed("both networks alone")(one.network)) for one in shipped())
     with timed("both bundles, with views, outlines, regions and the map"):
         soles = segment(thermogram, segmenter).soles
-        classify(classifier, soles, {side: standardised(thermogram.pixels, sole) for side, sole in soles.items()})
+        classify(
+            classifier,
+            thermogram.pixels,
+            soles,
+            {side: standardised(thermogram.pixels, sole) for side, sole in soles.items()},
+        )
     with timed("thermogram to findings"):
         examine(thermogram, shipped())
     return spent

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from thermo_pacs.analysis.filters import components, distance_to
-from thermo_pacs.analysis.foot_frame import long_axis
+from thermo_pacs.analysis.foot_frame import long_axis, towards_left_foot
 from thermo_pacs.analysis.outline import snapped
 from thermo_pacs.bundles.bundle import Bundle
 from thermo_pacs.bundles.channels import Channel
@@ -18,6 +18,7 @@ from thermo_pacs.model.arrays import Array, Image, Mask
 from thermo_pacs.model.region import Region
 
 MOST_CANDIDATES, MOST_LOOKS = 4, 3
+WIDEST = 0.55  # of a single foot, in lengths
 # Shares of the sole's area.
 LEAST_AMPUTATION, MOST_BEYOND_FRAME = 0.02, 0.03
 
@@ -55,6 +56,10 @@ class Candidate:
     @cached_property
     def length(self) -> float:
         return float(np.ptp(self.points @ self.forward))
+
+    @cached_property
+    def width(self) -> float:
+        return float(np.ptp(self.points @ towards_left_foot(self.forward)))
 
     @cached_property
     def leftness(self) -> float:
@@ -96,11 +101,11 @@ class Candidate:
         return bool(contact and np.count_nonzero(beyond) > MOST_BEYOND_FRAME * np.count_nonzero(self.mask))
 
 
-def candidates(survey: Sight) -> list[Candidate]:
+def candidates(survey: Sight, least_chance: float = 0.5) -> list[Candidate]:
     """Largest first."""
-    sole, least = survey.sole > 0.5, 0.0008 * survey.sole.size
+    sole, least = survey.sole > least_chance, 0.0008 * survey.sole.size
     if Channel.CORE in survey.maps:
-        cores = components((survey[Channel.CORE] > 0.4) & sole, least)
+        cores = components((survey[Channel.CORE] > 0.8 * least_chance) & sole, least)
     else:
         left = survey[Channel.LEFT] > survey[Channel.RIGHT]
         cores = [part for side in (left, ~left) for part in components(sole & side, least)[:1]]
@@ -109,7 +114,20 @@ def candidates(survey: Sight) -> list[Candidate]:
     distances = [distance_to(core) for core in cores]
     nearest = np.minimum.reduce(distances)
     masks = sorted((components(sole & (own == nearest))[0] for own in distances), key=np.sum, reverse=True)
-    return [Candidate.of(survey, mask) for mask in masks if mask.sum() > max(0.15 * masks[0].sum(), least)]
+    large = [mask for mask in masks if mask.sum() > max(0.15 * masks[0].sum(), least)]
+    return [foot for mask in large for foot in parted(Candidate.of(survey, mask))]
+
+
+def parted(foot: Candidate) -> list[Candidate]:
+    """Two soles pressed together can pass for one, but it is too wide, and half left and half right."""
+    if foot.width < WIDEST * foot.length:
+        return [foot]
+    left = foot.sight[Channel.LEFT] > foot.sight[Channel.RIGHT]
+    least = 0.22 * np.count_nonzero(foot.mask)
+    halves = [
+        Candidate.of(foot.sight, part) for side in (left, ~left) for part in components(foot.mask & side, least)[:1]
+    ]
+    return halves if len(halves) == 2 and side_by_side(*halves) else [foot]
 
 
 def close_up(bundle: Bundle, pixels: Image, foot: Candidate, others: Sequence[Candidate]) -> Candidate | None:
@@ -141,3 +159,12 @@ def same_foot(one: Candidate, other: Candidate) -> bool:
     longest = max(one.length, other.length)
     ahead = abs(apart @ (one if one.length > other.length else other).forward)
     return bool(ahead < longest and np.sqrt(max(apart @ apart - ahead**2, 0)) < 0.14 * longest)
+
+
+def side_by_side(one: Candidate, other: Candidate) -> bool:
+    """Whether the two lie as a person's feet can."""
+    if one.forward @ other.forward < -0.35 or same_foot(one, other):
+        return False
+    up, apart = one.forward + other.forward, other.centre - one.centre
+    ahead, aside = abs(apart @ up), abs(apart @ towards_left_foot(up))
+    return bool(ahead < 1.2 * aside)

@@ -17,7 +17,7 @@ from thermo_pacs.model.region import Region
 # In foot lengths from the middle of the pair: how far towards the toes the patient's face can be, and how large.
 HEIGHT, DIAMETER = (-0.15, 1.7), (0.07, 0.85)
 LEAST_SWAY = 0.4
-LEAST_FACE = 0.05
+LEAST_FACE, LEAST_FOREHEAD = 0.05, 0.06
 
 
 def patients_forehead(bundle: Bundle, pixels: Image, survey: Sight, pair: Sequence[Candidate]) -> Region | None:
@@ -40,7 +40,8 @@ def patients_forehead(bundle: Bundle, pixels: Image, survey: Sight, pair: Sequen
         if bundle.metadata.thermo_pacs.close_ups:
             sight = Sight.of(bundle, pixels, View.of_face(centre, diameter, up, bundle.size))
             # A warm toe passes for a head from afar, but does not fill the close-up as a face does.
-            if np.mean(sight[Channel.FACE] > 0.7) < LEAST_FACE:
+            face_share, forehead_share = (np.mean(sight[part] > 0.6) for part in (Channel.FACE, Channel.FOREHEAD))
+            if face_share < LEAST_FACE or forehead_share < LEAST_FOREHEAD * face_share:
                 continue
         box = sight.view.box(pixels.shape)
         for forehead in components(sight.view.onto(sight[Channel.FOREHEAD], box) > 0.5, 4)[:1]:

@@ -8,7 +8,7 @@ from thermo_pacs.analysis.filters import components, percentiles
 from thermo_pacs.analysis.foot_frame import lay_out_all, towards_left_foot
 from thermo_pacs.bundles.bundle import Bundle
 from thermo_pacs.bundles.channels import Channel
-from thermo_pacs.bundles.feet import Candidate, candidates, close_up, same_foot
+from thermo_pacs.bundles.feet import Candidate, candidates, close_up, parted, same_foot, side_by_side
 from thermo_pacs.bundles.forehead import patients_forehead
 from thermo_pacs.bundles.refusals import Refusal
 from thermo_pacs.bundles.sight import Sight
@@ -22,9 +22,9 @@ from thermo_pacs.model.thermogram import Calibration, Thermogram
 # A window or a lamp must not use up the contrast that skin needs.
 CLINIC_C = (10, 44)
 SHORTEST_FOOT = 20  # pixels
-LEAST_CERTAINTY = 0.85
-# A lone foot is sided by its shape. A pair is sided by its places, unless its shapes disagree.
-SURE_ALONE, LEAST_AGREEMENT = 0.9, 0.35
+FAINT, LEAST_CERTAINTY = 0.25, 0.85
+# A lone foot is sided by its shape. A pair is sided by its places, which one shape must confirm and none contradict.
+SURE_ALONE = 0.9
 MOST_TOP = 0.35
 
 
@@ -33,8 +33,7 @@ def segment(thermogram: Thermogram, bundle: Bundle, mirrored: bool = False) -> S
     if min(readable.shape) < SHORTEST_FOOT / 2 or not readable.any():
         raise Refusal.NO_FEET.error()
     pixels = prepared(thermogram, readable)
-    survey = Sight.of(bundle, pixels, View.of_frame(pixels.shape, bundle.size))
-    feet = _sided(_feet(bundle, pixels, survey))
+    survey, feet = _search(bundle, pixels)
 
     def truly(side: Side) -> Side:
         return side.other if mirrored else side
@@ -74,40 +73,70 @@ def prepared(thermogram: Thermogram, readable: Mask) -> Image:
     return pixels
 
 
-def _feet(bundle: Bundle, pixels: Image, survey: Sight) -> list[Candidate]:
-    rough = candidates(survey)
+def _search(bundle: Bundle, pixels: Image) -> tuple[Sight, dict[Side, Candidate]]:
+    """A quick survey finds most pairs. Short of one, a more careful survey follows up fainter signs."""
+    view = View.of_frame(pixels.shape, bundle.size)
+    survey = Sight.of(bundle, pixels, view)
+    feet = _feet(bundle, pixels, survey, candidates(survey))
+    if not _is_pair(feet) and bundle.metadata.thermo_pacs.close_ups:
+        survey = Sight.of(bundle, pixels, view.half_turned(), twice=True)
+        again = _feet(bundle, pixels, survey, candidates(survey, FAINT))
+        new = [foot for foot in again if not any(same_foot(foot, other) for other in feet)]
+        feet = again if _is_pair(again) else _likeliest([*feet, *new])
+    return survey, _sided(feet)
+
+
+def _feet(bundle: Bundle, pixels: Image, survey: Sight, glimpses: Sequence[Candidate]) -> list[Candidate]:
     tops, soles = np.count_nonzero(survey[Channel.TOP] > 0.5), np.count_nonzero(survey.sole > 0.5)
     if tops > max(MOST_TOP * soles, 0.01 * survey.sole.size):
         raise Refusal.TOP.error()
-    if rough and max(foot.length for foot in rough) < SHORTEST_FOOT:
-        raise Refusal.TOO_SMALL.error()
-    feet: list[Candidate] = []
-    for glimpse in rough:
-        if any(same_foot(glimpse, other) for other in feet):
-            continue
-        foot = close_up(bundle, pixels, glimpse, rough) if bundle.metadata.thermo_pacs.close_ups else glimpse
-        if foot is None or any(same_foot(foot, other) for other in feet):
-            continue
-        if foot.sight[Channel.TOP][glimpse.seen_in(foot.sight.view)].mean() > MOST_TOP:
-            raise Refusal.TOP.error()
-        if foot.certainty > LEAST_CERTAINTY and foot.length > SHORTEST_FOOT / 2:
-            feet.append(foot)
-    if not feet:
-        raise Refusal.NO_FEET.error()
+    feet = glimpses
+    if bundle.metadata.thermo_pacs.close_ups:
+        feet = []
+        for glimpse in glimpses:
+            if (foot := close_up(bundle, pixels, glimpse, glimpses)) is None:
+                continue
+            if foot.sight[Channel.TOP][glimpse.seen_in(foot.sight.view)].mean() > MOST_TOP:
+                raise Refusal.TOP.error()
+            halves = parted(foot)
+            feet += (
+                halves if len(halves) == 1 else filter(None, (close_up(bundle, pixels, one, halves) for one in halves))
+            )
+    distinct: list[Candidate] = []
+    for foot in sorted(feet, key=lambda foot: (not _is_sure(foot), -foot.length)):
+        if foot.certainty > LEAST_CERTAINTY and not any(same_foot(foot, other) for other in distinct):
+            distinct.append(foot)
+    return _likeliest(distinct)
+
+
+def _likeliest(feet: Sequence[Candidate]) -> list[Candidate]:
     # Anything less than half as long is somebody else's, further off.
-    return [foot for foot in feet if foot.length > 0.5 * max(other.length for other in feet)]
+    near = [foot for foot in feet if foot.length > 0.5 * max(other.length for other in feet)]
+    # What has the shape of neither side, and makes no pair, is hardly a foot.
+    return near if _is_pair(near) else [foot for foot in near if _is_sure(foot)] or near
+
+
+def _is_sure(foot: Candidate) -> bool:
+    return not 1 - SURE_ALONE < foot.leftness < SURE_ALONE
+
+
+def _is_pair(feet: Sequence[Candidate]) -> bool:
+    return len(feet) == 2 and side_by_side(*feet)
 
 
 def _sided(feet: Sequence[Candidate]) -> dict[Side, Candidate]:
+    if not feet:
+        raise Refusal.NO_FEET.error()
+    if max(foot.length for foot in feet) < SHORTEST_FOOT:
+        raise Refusal.TOO_SMALL.error()
+    if not any(map(_is_sure, feet)):
+        raise Refusal.SIDE_UNSURE.error()
     if len(feet) == 1:
-        if 1 - SURE_ALONE < feet[0].leftness < SURE_ALONE:
-            raise Refusal.SIDE_UNSURE.error()
         return {Side.LEFT if feet[0].leftness > 0.5 else Side.RIGHT: feet[0]}
-    if len(feet) > 2 or feet[0].forward @ feet[1].forward < -0.4:
+    if not _is_pair(feet):
         raise Refusal.CROWDED.error()
     right, left = sorted(feet, key=lambda foot: foot.centre @ towards_left_foot(feet[0].forward + feet[1].forward))
-    agreement = (left.leftness, 1 - right.leftness)
-    if np.mean(agreement) < LEAST_AGREEMENT or min(agreement) < 1 - SURE_ALONE:
+    if min(left.leftness, 1 - right.leftness) <= 1 - SURE_ALONE:
         raise Refusal.SIDE_UNSURE.error()
     return {Side.RIGHT: right, Side.LEFT: left}
 

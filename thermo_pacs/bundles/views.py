@@ -51,6 +51,10 @@ class View:
     def mirrored(self) -> "View":
         return View(self.to_frame @ np.array([[-1, 0, self.size[1] - 1], [0, 1, 0], [0, 0, 1]]), self.size)
 
+    def half_turned(self) -> "View":
+        rows, columns = self.size
+        return View(self.to_frame @ np.array([[-1, 0, columns - 1], [0, -1, rows - 1], [0, 0, 1]]), self.size)
+
     @property
     def scale(self) -> float:
         """The frame's pixels to one of the view's."""

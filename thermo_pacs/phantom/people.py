@@ -134,3 +134,11 @@ def ankle(canvas: Canvas, pose: Pose, sole_c: float) -> None:
             radii = np.array([uniform(0.1, 0.17), uniform(0.12, 0.26)]) * pose.length
             outline = canvas.lumpy(oval(centre, radii, pose.degrees + rng.normal(0, 12)), 0.12)
             skin(canvas, outline, sole_c + rng.normal(0, 1.6))
+
+
+def behind_toes(canvas: Canvas, pose: Pose, sole_c: float) -> None:
+    """A sleeve or a fold of clothing about as warm as the toes in front of it."""
+    rng, uniform = canvas.rng, canvas.rng.uniform
+    centre = pose.at(uniform(-0.2, 0.2), uniform(0.8, 1.1))
+    outline = oval(centre, rng.uniform(0.12, 0.4, 2) * pose.length, uniform(0, 180), uniform(1, 2))
+    clothing(canvas, outline, max(sole_c + rng.normal(0, 2), canvas.room_c + 1))

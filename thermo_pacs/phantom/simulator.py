@@ -36,6 +36,8 @@ def soles_scene(rng: np.random.Generator, pairs: Pairs, lone: bool = False) -> S
     sole_c = max(canvas.room_c + uniform(-1, 2), 19) if rng.random() < 0.15 else uniform(canvas.room_c + 2, 35)
     if pasted:
         sole_c = uniform(canvas.room_c + 1.5, 35)
+    elif setting > 0.15 and rng.random() < 0.35:
+        people.behind_toes(canvas, poses[0], sole_c)
     chill = rng.random() < 0.4 and not pasted
     style = int(rng.integers(2**31))
     for pose, sole in zip(poses, _pair(rng, pairs), strict=False):
@@ -131,7 +133,7 @@ def _shape(rng: np.random.Generator) -> tuple[int, int]:
 
 
 def _pair(rng: np.random.Generator, pairs: Pairs) -> tuple[Cutout, Cutout]:
-    if not pairs or rng.random() < 0.22:
+    if not pairs or rng.random() < 0.3:
         sole = drawn_sole(rng)
         return sole, sole
     first, second = pairs[int(rng.integers(len(pairs)))]
@@ -198,14 +200,14 @@ def _warmed(rng: np.random.Generator, sole: Cutout, mean_c: float, room_c: float
     if chill:  # toes as cold as the room or, where sweat evaporates, colder
         reach = ALONG + 0.04 * smooth_noise(rng, SHAPE, 25)
         cold = np.clip((reach - uniform(0.35, 0.8)) / uniform(0.08, 0.4), 0, 1) * uniform(0.6, 1)
-        if rng.random() < 0.4:
+        if rng.random() < 0.3:
             cold = np.maximum(cold, np.clip(1 - reach / uniform(0.15, 0.4), 0, 1) * uniform(0.3, 0.9))
-        heat = heat + cold * (room_c + uniform(-2.5, 2) - blur(heat, 4))
+        heat = heat + cold * (room_c + uniform(0.3, 2.5) * rng.choice([-1, 1]) - blur(heat, 6))
     edge = 1 - blur(sole.cover, uniform(1, 5))
-    if rng.random() < 0.6:  # skin seen at a grazing angle mirrors the room
-        heat = heat - edge * (heat - room_c) * uniform(0, 0.55)
-    elif rng.random() < 0.5:  # the sides of a cold foot are warmer than its sole
-        heat = heat + edge * uniform(0, 2.5) * (1 + 0.7 * smooth_noise(rng, SHAPE, 50))
+    if rng.random() < 0.7:  # skin seen at a grazing angle mirrors the room
+        heat = heat - edge * (heat - room_c) * uniform(0.05, 0.55)
+    if rng.random() < (0.6 if chill else 0.15):  # the sides of a cold foot are warmer than its sole
+        heat = heat + edge * uniform(0.5, 2.5) * (1 + 0.5 * smooth_noise(rng, SHAPE, 50))
     return replace(sole, celsius=np.asarray(heat, np.float32))
 
 

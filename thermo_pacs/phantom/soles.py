@@ -71,7 +71,7 @@ def drawn_sole(rng: np.random.Generator, variety: float = 1) -> Cutout:
         toe = coverage(SHAPE, limb(root, 0.72 * radius, tip, 0.85 * radius))
         pad = blur(coverage(SHAPE, oval(tip + np.array([0, 0.25 * radius]), (radius, 1.25 * radius))), 0.7)
         cover = np.maximum(cover, np.maximum(toe, pad))
-        seams = np.maximum(seams, 1 - blur(np.maximum(pad, body), 1.3))
+        seams = np.maximum(seams, 4 * (ring := blur(pad, 1.2)) * (1 - ring))
     mean, *modes = shipped_mean_sole()
     pattern = mean + np.tensordot(rng.normal(0, variety, len(modes)), modes, 1)
     rows, columns = np.indices(SHAPE, dtype=np.float32)
@@ -81,7 +81,11 @@ def drawn_sole(rng: np.random.Generator, variety: float = 1) -> Cutout:
     down = (rows - MARGIN) / LENGTH * pattern.shape[0] - 0.5
     heat = cv2.remap(pattern.astype(np.float32), across, down, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
     # Skin that faces other skin, as between the toes, keeps its heat.
-    heat = heat + seams * (rows < 0.34 * SHAPE[0]) * rng.uniform(0.6, 1.8) + 0.06 * smooth_noise(rng, SHAPE, 7)
+    heat = (
+        heat
+        + seams * np.clip(2 * blur(cover, 2.5) - 1.3, -0.3, 1) * rng.uniform(0.6, 2.2)
+        + 0.06 * smooth_noise(rng, SHAPE, 7)
+    )
     return Cutout(np.asarray(heat, np.float32), cover, cover)
 
 
@@ -129,11 +133,11 @@ def diseased(rng: np.random.Generator, sole: Cutout) -> Cutout:
     if rng.random() < 0.3:
         sole = _with_gap(rng, sole)
     surgery = rng.random()
-    if surgery < 0.06:
+    if surgery < 0.04:
         return without_forefoot(sole, rng.uniform(0.55, 0.82), rng.uniform(-0.1, 0.4))
-    if surgery < 0.12:
+    if surgery < 0.085:
         return without_toes(sole, -1, rng.uniform(0.33, 0.55), rng.uniform(0.7, 0.83))
-    if surgery < 0.16:
+    if surgery < 0.11:
         start = rng.uniform(0.36, 0.75)
         return without_toes(sole, start, start + rng.uniform(0.18, 0.7), rng.uniform(0.76, 0.84))
     return sole

@@ -145,5 +145,4 @@ class SceneViews:
             centre = rng.uniform(0.25, 0.75, 2) * shape[::-1]
             return View.around(centre, UP @ rotation(rng.uniform(0, 360)), height, 0.6 * height, SIZE)
         view = View.of_frame(shape, SIZE)
-        half_turn = np.array([[-1, 0, SIZE[1] - 1], [0, -1, SIZE[0] - 1], [0, 0, 1]])
-        return View(view.to_frame @ half_turn, SIZE) if rng.random() < 0.5 else view
+        return view.half_turned() if rng.random() < 0.5 else view
