@@ -79,10 +79,11 @@ def test_a_table_as_users_save_it_gives_the_same(rows, tmp_path):
 def test_refusals_are_left_out_and_a_subjects_frames_count_once(rows, tmp_path):
     write_result(tmp_path / "results/blurred", Findings(status="refused"))
     rows = [row | {"subject": "A" if row["stem"] in ("control0", "control1") else ""} for row in rows]
-    compared = cohort(tmp_path, [*rows, {"stem": "blurred", "group": "control"}])
+    write_result(tmp_path / "results/grey", Findings(status="analysed", feet={"left": Foot(), "right": Foot()}))
+    compared = cohort(tmp_path, [*rows, *({"stem": stem, "group": "control"} for stem in ("blurred", "grey"))])
     raw = next(row for row in compared if row["quantity"] == "feet.left.mean_c")
     assert (raw["n_a"], raw["median_a"]) == ("3", "26.75")
-    assert "Left out, as refused: blurred." in (tmp_path / "out/report.html").read_text()
+    assert "as refused: blurred. Left out, as without temperatures: grey." in (tmp_path / "out/report.html").read_text()
 
 
 def test_every_pair_of_groups_is_compared_and_their_names_stay_text(rows, tmp_path):

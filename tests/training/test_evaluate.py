@@ -125,7 +125,7 @@ def test_more_frames_of_the_same_subjects_do_not_narrow_an_interval():
     assert tripled.interval == pytest.approx(Bootstrap(cases).mean("", values).interval)
 
 
-def test_grad_cam_points_at_what_raises_the_score():
+def test_grad_cam_points_at_what_speaks_for_the_call():
     class Brightness(torch.nn.Module):
         def forward(self, picture):
             return torch.nn.functional.avg_pool2d(picture, 8)
@@ -135,8 +135,11 @@ def test_grad_cam_points_at_what_raises_the_score():
     torch.nn.init.ones_(network.head.weight)
     pair = np.zeros((2, 64, 32), np.float32)
     pair[1, 8:16, 8:16] = 1
-    row, column = np.unravel_index(grad_cam(network, pair).argmax(), (64, 64))
+    row, column = np.unravel_index(grad_cam(network, pair, True).argmax(), (64, 64))
     assert (row // 8, column // 8) == (1, 5)
+    high = grad_cam(network, pair, True)
+    torch.nn.init.constant_(network.head.weight, -1)
+    assert grad_cam(network, pair, False) == pytest.approx(-high, abs=1e-5)
 
 
 def test_the_baselines_find_even_warm_shapes():

@@ -7,18 +7,18 @@ from itertools import combinations
 from pathlib import Path
 
 import numpy as np
-from pydantic import ValidationError
+from pydantic import JsonValue, TypeAdapter, ValidationError
 from scipy import stats
 
 from thermo_pacs.model.anatomy import Side
 from thermo_pacs.model.errors import InputError
-from thermo_pacs.model.findings import Findings
 from thermo_pacs.training.charts import Chart, drawing, write_page
 from thermo_pacs.training.sheets import read_rows, some, spellings
 
 MOST_GROUPS = 20
 # Settings, and what depends on other exams, are no properties of a subject.
 NOT_COMPARED = re.compile(r"asymmetry\.limits|change|.*\.threshold")
+FINDINGS = TypeAdapter(dict[str, JsonValue])
 Values = dict[str, float]
 Row = dict[str, str | float | None]
 
@@ -57,12 +57,13 @@ def read_cohort(results: Path, table: Path) -> Cohort:
             if group_of.setdefault(key, group) != group:
                 raise InputError(f"{table} puts {key[1]} in two groups, {group_of[key]} and {group}.")
         findings = _read(folders[stem])
-        if findings.status == "refused" or not findings.calibrated:
-            why = "refused" if findings.status == "refused" else "without temperatures"
+        values = dict(_numbers(findings))
+        if findings.get("status") == "refused" or not values:
+            why = "refused" if findings.get("status") == "refused" else "without temperatures"
             left_out.setdefault(f"Left out, as {why}", []).append(stem)
         elif not repeated:
-            members[group].setdefault(subject.casefold(), []).append(dict(_numbers(findings.model_dump(mode="json"))))
-            if findings.estimated:
+            members[group].setdefault(subject.casefold(), []).append(values)
+            if findings.get("estimated"):
                 left_out.setdefault("Included, though estimated from a palette", []).append(stem)
     left_out["Left out, as in no group"] = [stem for stem in folders if ("stem", stem) not in group_of]
     if empty := [group for group, subjects in members.items() if not subjects]:
@@ -71,9 +72,10 @@ def read_cohort(results: Path, table: Path) -> Cohort:
     return Cohort(groups, [f"{why}: {some(stems)}." for why, stems in left_out.items() if stems])
 
 
-def _read(path: Path) -> Findings:
+def _read(path: Path) -> dict[str, JsonValue]:
+    """As plain JSON, since a study may span versions with other fields."""
     try:
-        return Findings.model_validate_json(path.read_bytes())
+        return FINDINGS.validate_json(path.read_bytes())
     except ValidationError as error:
         raise InputError(f"{path} is not the findings of `analyze`: {error.errors()[0]['msg']}.") from error
 
@@ -84,7 +86,7 @@ def _numbers(tree: Mapping[str, object], prefix: str = "") -> Iterator[tuple[str
             continue
         if isinstance(value, dict):
             yield from _numbers(value, f"{name}.")
-        elif isinstance(value, int | float) and not isinstance(value, bool):
+        elif isinstance(value, int | float) and not isinstance(value, bool) and np.isfinite(value):
             yield name, value
 
 

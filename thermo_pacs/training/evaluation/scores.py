@@ -47,7 +47,7 @@ def scored(bundle: Bundle, cases: Cases, images: Image, network: nn.Module | Non
     for result, image in worst if usage.input is not Form.PROFILE else ():
         result.picture = np.hstack(list(image))
         if isinstance(network, FineTuned):
-            result.map, result.map_name = grad_cam(network, image), "Grad-CAM++"
+            result.map, result.map_name = grad_cam(network, image, result.score >= threshold), "Grad-CAM++"
         else:
             blocks = np.hstack([cv2.resize(sole, bundle.size[::-1]) for sole in evidence(bundle, image)])
             result.map, result.map_name = blocks / max(np.abs(blocks).max(), 1e-6), "Occlusion"
@@ -55,20 +55,21 @@ def scored(bundle: Bundle, cases: Cases, images: Image, network: nn.Module | Non
 
 
 class _Logits(nn.Module):
-    def __init__(self, network: FineTuned) -> None:
+    def __init__(self, network: FineTuned, sign: int) -> None:
         super().__init__()
-        self.features, self.head = network.features, network.head
+        self.features, self.head, self.sign = network.features, network.head, sign
 
     def forward(self, picture: Tensor) -> Tensor:
-        return torch.as_tensor(self.head(self.features(picture).mean((2, 3))))
+        return self.sign * torch.as_tensor(self.head(self.features(picture).mean((2, 3))))
 
 
-def grad_cam(network: FineTuned, pair: Image) -> Image:
-    """Where the last convolutions speak for a high score, from 0 to 1."""
+def grad_cam(network: FineTuned, pair: Image, high: bool) -> Image:
+    """Where the last convolutions speak for the call that was made: up to 1 for a high score, down to −1 for a low."""
+    sign = 1 if high else -1
     picture = torch.from_numpy(np.hstack(list(pair)))[None, None].requires_grad_()
     # MONAI's default scaling turns the map upside down, for its own colour scheme.
-    cam = GradCAMpp(_Logits(network).eval(), "features", postprocessing=lambda heat: heat / (heat.max() + 1e-12))
-    return np.asarray(cam(picture, class_idx=0)[0, 0].detach(), np.float32)
+    cam = GradCAMpp(_Logits(network, sign).eval(), "features", postprocessing=lambda heat: heat / (heat.max() + 1e-12))
+    return np.asarray(sign * cam(picture, class_idx=0)[0, 0].detach(), np.float32)
 
 
 def reliability(scores: Array, truth: Array) -> tuple[Array, Array, Array]:

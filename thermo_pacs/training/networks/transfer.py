@@ -37,7 +37,7 @@ class Backbone(nn.Module):
                 f"The weights timm/{name} could not be downloaded. Try again online, or give --no-pretrained."
             ) from error
         self.pretrained = pretrained
-        self.start = f"timm's ImageNet weights `{name}`" if pretrained else "random weights"
+        self.start = f"timm's ImageNet weights ({name})" if pretrained else "random weights"
         self.register_buffer("mean", torch.tensor(IMAGENET_DEFAULT_MEAN).view(3, 1, 1), persistent=False)
         self.register_buffer("spread", torch.tensor(IMAGENET_DEFAULT_STD).view(3, 1, 1), persistent=False)
 
