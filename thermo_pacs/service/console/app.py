@@ -84,8 +84,10 @@ async def _error_page(request: Request, error: Exception) -> Response:
             code, message = HTTPStatus.NOT_FOUND, "There is no such page."
         case StoreError():
             code, message = HTTPStatus.SERVICE_UNAVAILABLE, "The database cannot be used just now. Try again shortly."
+        case PeerError():
+            code, message = HTTPStatus.BAD_GATEWAY, str(error)
         case ThermoPacsError():
-            code, message = HTTPStatus.BAD_GATEWAY if isinstance(error, PeerError) else HTTPStatus.CONFLICT, str(error)
+            code, message = HTTPStatus.NOT_FOUND if request.method == "GET" else HTTPStatus.CONFLICT, str(error)
         case _:
             code, message = HTTPStatus.INTERNAL_SERVER_ERROR, "An internal error occurred. It is in the service's log."
     visit: Visit = getattr(request.state, "visit", None) or Visit.of(request)

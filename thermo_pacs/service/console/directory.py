@@ -70,9 +70,8 @@ class Directory:
         """Asks again: a browser's word is not taken for who a patient is."""
         entries = self.from_worklist() if source == "worklist" else self.from_ehr(patient_id)
         same_id = [entry for entry in entries if entry[0].id == patient_id]
-        if len({(patient.issuer, patient.birth_date, plain(patient.family_name)) for patient, _ in same_id}) > len(
-            {patient.issuer for patient, _ in same_id}
-        ):
+        people = {(patient.issuer, patient.birth_date, plain(patient.family_name)) for patient, _ in same_id}
+        if len(people) > len({issuer for issuer, _, _ in people}):
             raise InputError("Several patients have this ID. Have that corrected before a picture is filed.")
         if entry := next((entry for entry in same_id if key_of(entry) == key), None):
             return entry

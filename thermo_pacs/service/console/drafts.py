@@ -30,7 +30,7 @@ class Preview(Frozen):
     findings: Findings
     file_name: str
     pixels_hash: str
-    is_old: bool  # it was not taken at this visit, and so may be another patient's
+    old: datetime | None  # its time, if that is not of this visit: it may then be another patient's
 
 
 class Draft(Frozen):
@@ -94,7 +94,7 @@ def examine(store: Store, pool: Pool, draft: Draft, content: bytes, file_name: s
         findings=analysis.findings,
         file_name=storable(file_name, 100),
         pixels_hash=wrapped.pixels_hash,
-        is_old=bool(exam.taken and abs(datetime.now(UTC) - exam.taken) > VISIT),
+        old=wrapped.made if abs(datetime.now(UTC) - wrapped.made) > VISIT else None,
     )
     source = wrapped.source if analysis.findings.status == "analysed" else None
     save(store, draft.model_copy(update={"preview": preview}), source, analysis.files["summary.png"])

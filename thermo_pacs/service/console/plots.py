@@ -36,6 +36,7 @@ class Plot:
 
 
 def plots(shown: Stored, history: Sequence[Stored]) -> dict[str, Plot]:
+    """A retake is no second exam: each day has one point, from the shown exam or else from its latest."""
     dated = [(each.exam.taken, each) for each in history if each.exam.taken]
     dated.sort(key=lambda pair: (pair[0], pair[1].job_id))
     panels = {each.job_id: _panels(each.findings) for each in (*history, shown)}
@@ -53,7 +54,9 @@ def plots(shown: Stored, history: Sequence[Stored]) -> dict[str, Plot]:
 
     def plot(key: str) -> Plot:
         limit, own = _limit(key, shown.findings), panels[shown.job_id]
-        points = list(filter(None, (point(key, each, taken) for taken, each in dated)))
+        measured = filter(None, (point(key, each, taken) for taken, each in dated))
+        by_day = {each.day: each for each in sorted(measured, key=lambda each: each.shown)}
+        points = [by_day[day] for day in sorted(by_day)]
         means = [dict(own[f"{side}-{key}"].readings).get(quantities.MEAN) for side in quantities.SOLES]
         return Plot(titles[key].capitalize(), limit, round(limit * scale, 1), points, point(key, shown, None), means)
 

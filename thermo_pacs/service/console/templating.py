@@ -26,10 +26,16 @@ def _taken(exam: Exam) -> str:
     return f"{exam.taken:%Y-%m-%d %H:%M}" if exam.taken else "Undated"
 
 
+def _unbroken(sentence: str) -> str:
+    return sentence.replace(" °C", "\N{NO-BREAK SPACE}°C")
+
+
 def _gist(findings: Findings) -> str:
-    """The headline, for beside a badge that says its first words."""
+    """The headline, for beside a badge that says its first words. It names only a difference that is flagged."""
+    if not findings.asymmetry.flag:
+        findings = findings.model_copy(update={"asymmetry": findings.asymmetry.model_copy(update={"max_c": None})})
     rest = wording.headline(findings).removeprefix(f"{wording.outcome(findings).meaning}: ")
-    return rest[0].upper() + rest[1:]
+    return _unbroken(rest[0].upper() + rest[1:])
 
 
 def _in_viewer(exam: Exam, template: str) -> str:
@@ -49,4 +55,4 @@ _JINJA = Environment(
     auto_reload=False,
 )
 _JINJA.globals.update(root=ROOT, wording=wording)
-_JINJA.filters.update(clock=_clock, taken=_taken, gist=_gist, in_viewer=_in_viewer)
+_JINJA.filters.update(clock=_clock, taken=_taken, gist=_gist, unbroken=_unbroken, in_viewer=_in_viewer)

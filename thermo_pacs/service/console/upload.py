@@ -22,6 +22,9 @@ router = APIRouter(prefix="/upload")
 def patients(visit: Clinician, q: SearchText = "") -> Response:
     people = Directory(visit.store.config, visit.settings)
     (ordered, worklist_problem), (found, ehr_problem) = _ask(people.from_worklist, q), _ask(people.from_ehr, q)
+    # A patient who has an order is offered only with it.
+    with_order = {(patient.id, patient.birth_date) for patient, _ in ordered}
+    found = [entry for entry in found if (entry[0].id, entry[0].birth_date) not in with_order]
     shown = found[: directory.MAX_FROM_EHR]
     visit.saw_listed((patient.id for patient, _ in (*ordered, *shown)), "choice of patient")
     return visit.page(
@@ -96,7 +99,7 @@ def file(visit: Clinician, draft_id: str, form: Form) -> Response:
         return _page(visit, draft, "The picture was replaced in another window. That one was not filed.")
     if draft.job_id or not (source and draft.preview):
         return _show(draft)
-    if not form.get("checked") or (draft.preview.is_old and not form.get("checked_time")):
+    if not form.get("checked") or (draft.preview.old and not form.get("checked_time")):
         return _page(visit, draft, "Nothing was filed: tick each check first.")
     try:
         drafts.file(visit.store, draft, source, visit.name, visit.address)

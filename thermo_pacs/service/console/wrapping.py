@@ -8,7 +8,7 @@ from io import BytesIO
 from pathlib import PurePath
 from typing import Any
 
-from pydantic import Field, NaiveDatetime, ValidationError
+from pydantic import AwareDatetime, Field, NaiveDatetime, ValidationError
 
 from thermo_pacs.cameras.clock import clock_fault, in_future
 from thermo_pacs.cameras.options import ReadOptions
@@ -29,6 +29,7 @@ class Conditions(Frozen):
     room: float | None = Field(default=None, ge=5, le=45)
     taken: NaiveDatetime | None = None
     side: Side | None = None
+    saved: AwareDatetime | None = None  # the file's time on the nurse's device, as the browser tells it
     reading: ReadOptions = ReadOptions()
 
     @classmethod
@@ -38,7 +39,7 @@ class Conditions(Frozen):
         if "cold" in given or "warm" in given:
             reading["scale"] = (given.get("cold"), given.get("warm"))
         try:
-            own = {key: given[key] for key in _LABELS if key in given}
+            own = {key: given[key] for key in (*_LABELS, "saved") if key in given}
             return cls.model_validate(own | {"reading": usual.model_dump() | reading})
         except ValidationError as error:
             first = error.errors()[0]
@@ -56,6 +57,7 @@ class Conditions(Frozen):
 class Wrapped:
     source: bytes
     pixels_hash: str
+    made: datetime  # when the picture was made, as far as anything tells
 
 
 def wrap_upload(
@@ -80,4 +82,5 @@ def wrap_upload(
     notes = (*conditions.notes(), *([] if stated else [DATED_BY_UPLOAD]), *shot.notes)
     shot = replace(shot, taken=taken, notes=notes, laterality=conditions.side or shot.laterality)
     wrap(shot, patient, order).save_as(file := BytesIO(), enforce_file_format=True)
-    return Wrapped(file.getvalue(), hashlib.sha256(shot.pixels.tobytes()).hexdigest())
+    made = conditions.saved.astimezone(timezone) if conditions.saved and not stated else taken
+    return Wrapped(file.getvalue(), hashlib.sha256(shot.pixels.tobytes()).hexdigest(), made)

@@ -34,9 +34,13 @@ def spellings(patient: Patient) -> Iterator[str]:
 
 def add(db: sa.Connection, job_id: int, exam: Exam, flagged: bool) -> None:
     moment = exam.taken.timestamp() if exam.taken else jobs.get(db, job_id).received
+    db.execute(catalogue.insert(), entries(job_id, exam, flagged, moment))
+
+
+def entries(job_id: int, exam: Exam, flagged: bool, moment: float) -> list[dict[str, object]]:
     numbers = (_NUMBER + plain(number) for number in (exam.patient.id, exam.accession_number) if plain(number))
     terms = {term[:_MAX_LENGTH] for term in (_ALL, *numbers, *spellings(exam.patient))}
-    db.execute(catalogue.insert(), [{"job_id": job_id, "term": t, "flagged": flagged, "age": -moment} for t in terms])
+    return [{"job_id": job_id, "term": term, "flagged": flagged, "age": -moment} for term in terms]
 
 
 def page(db: sa.Connection, text: str, flagged_first: bool, size: int, edge: int = 0, backwards: bool = False) -> Page:
@@ -58,7 +62,7 @@ def page(db: sa.Connection, text: str, flagged_first: bool, size: int, edge: int
 
 
 def _within(table: sa.FromClause, first: str, last: str) -> sa.ColumnElement[bool]:
-    return table.c.term.between(first, last)
+    return sa.and_(table.c.term >= first, table.c.term <= last)
 
 
 def _terms_for(db: sa.Connection, text: str) -> tuple[str, str] | None:

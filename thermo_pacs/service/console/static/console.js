@@ -9,6 +9,10 @@ function checkSize() {
 
 if (picker) {
   picker.addEventListener("change", checkSize);
+  // It shows up an old file that holds no time of its own.
+  picker.form.addEventListener("submit", () => {
+    picker.form.elements.saved.value = new Date(picker.files[0].lastModified).toISOString();
+  });
   // A file that misses the field would otherwise replace the page.
   document.addEventListener("dragover", (event) => event.preventDefault());
   document.addEventListener("drop", (event) => {
