@@ -66,7 +66,9 @@ def _with_headers(app: ASGIApp) -> ASGIApp:
     async def guarded(scope: Scope, receive: Receive, send: Send) -> None:
         async def send_guarded(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_HEADERS)
+                (headers := MutableHeaders(scope=message)).update(_HEADERS)
+                if headers.get("Content-Type") == "application/pdf":
+                    del headers["Content-Security-Policy"]  # it could block the browser's own PDF viewer
             await send(message)
 
         await app(scope, receive, send_guarded)

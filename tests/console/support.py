@@ -1,0 +1,124 @@
+"""A user of the console, without a browser; and the console's peers."""
+
+import html
+import itertools
+import re
+import subprocess
+from contextlib import contextmanager
+from datetime import date
+from pathlib import Path
+from urllib.parse import urljoin
+
+import requests
+
+from tests.support import needs
+from tests.support.camera_files import item, table
+from tests.support.confined import Confined
+from tests.support.processes import free_port, wait_for
+from thermo_pacs.model.anatomy import Side
+from thermo_pacs.phantom.clinic import phantom
+from thermo_pacs.service.console import accounts
+from thermo_pacs.service.store import reports
+
+PASSWORD = "only for this test"
+MARKUP = "<img src/><b>\"'{{7*7}}&amp;"
+SCRIPT = "<script>pwned()</script>"
+_SEEDS = itertools.count(1)
+
+
+def picture(hot_spot=Side.LEFT, **scene):
+    """A phantom that no test has filed yet."""
+    return phantom(next(_SEEDS), (120, 160), hot_spot=hot_spot, **scene).celsius
+
+
+def csv(**scene):
+    return table(picture(**scene)).encode()
+
+
+def account(service, name, role="clinician"):
+    accounts.add(service.store, name, accounts.Role(role), PASSWORD, "test")
+    return name
+
+
+def trail(service, patient_id=""):
+    entries = reports.audit_page(service.store, patient_id, 1000, None)
+    return [(entry["actor"].partition(" at ")[0], entry["action"], entry["detail"]) for entry in reversed(entries)]
+
+
+class Page:
+    def __init__(self, response):
+        self.response, self.status, self.url = response, response.status_code, response.url
+        self.text = " ".join(
+            html.unescape(re.sub(r"<[^>]*>", "", re.sub("</(span|h2|td|p)>", " ", response.text))).split()
+        )
+
+    def form(self, having):
+        """The action and hidden fields of the first form whose source holds these words."""
+        forms = re.findall(r"<form.*?</form>", self.response.text, re.DOTALL)
+        source = next((form for form in forms if having in form), None)
+        assert source, self.text
+        fields = re.findall(r'<(?:input type="hidden"|button) name="(\w+)" value="([^"]*)"', source)
+        action = urljoin(self.url, html.unescape(re.search(r'action="([^"]*)"', source)[1]))
+        return action, {name: html.unescape(value) for name, value in fields}
+
+
+class User:
+    def __init__(self, service, name=None):
+        self.root, self.http = f"{service.url}/console", requests.Session()
+        self.http.trust_env = False
+        if name:
+            assert self.log_in(name).url == f"{self.root}/"
+
+    def get(self, path, **arguments):
+        return Page(self.http.get(path if "://" in path else self.root + path, **arguments))
+
+    def submit(self, page, having, files=None, headers=None, **fields):
+        action, hidden = page.form(having)
+        return Page(self.http.post(action, hidden | fields, files=files, headers=headers))
+
+    def log_in(self, name, password=PASSWORD, **fields):
+        return self.submit(self.get("/login"), "password", name=name, password=password, **fields)
+
+    def choose(self, patient_id):
+        return self.submit(self.get("/upload", params={"q": patient_id}), f'"patient_id" value="{patient_id}"')
+
+    def preview(self, page, content, file_name="feet.csv", **fields):
+        return self.submit(page, "multipart", {"file": (file_name, content)}, **fields)
+
+    def file(self, preview, **fields):
+        return self.submit(preview, "File under", **{"checked": "on"} | fields)
+
+
+@contextmanager
+def worklist(folder, orders):
+    """DCMTK's server. An order is (accession number, patient ID, name, modality, day), and today's has no day."""
+    (folder / "RIS").mkdir(parents=True)
+    (folder / "RIS/lockfile").touch()
+    for number, (accession, patient_id, name, modality, day) in enumerate(orders, 1):
+        step = item(Modality=modality, ScheduledStationAETitle="CAMERA", ScheduledProcedureStepID=str(number))
+        step.ScheduledProcedureStepStartDate, step.ScheduledProcedureStepStartTime = day or date.today(), "1200"
+        step.ScheduledProcedureStepDescription = "Soles"
+        entry = item(SpecificCharacterSet="ISO_IR 192", PatientName=name, PatientID=patient_id, PatientSex="F")
+        entry.update(item(PatientBirthDate="19600101", AccessionNumber=accession, StudyInstanceUID=f"2.25.{number}"))
+        entry.update(item(RequestedProcedureID="R1", RequestedProcedureDescription="<i>Feet</i>"))
+        entry.ScheduledProcedureStepSequence = [step]
+        entry.save_as(folder / f"RIS/{number}.wl", implicit_vr=True, little_endian=True)
+    port = free_port()
+    command = [needs.program("wlmscpfs"), "-s", "-csk", "-dfp", str(folder), str(port)]
+    echo = [needs.program("echoscu"), "-aec", "RIS", "127.0.0.1", str(port)]
+    with (folder / "log").open("w") as log:
+        server = Confined(needs.program("unshare"), command, [port], [], log)
+    try:
+        wait_for(lambda: subprocess.run(echo, capture_output=True).returncode == 0, "wlmscpfs")
+        yield {"ae_title": "RIS", "host": "127.0.0.1", "port": port, "modalities": "TG"}
+    finally:
+        server.stop()
+
+
+@contextmanager
+def provider(port, callback, secret):
+    library = needs.peer("console/node_modules/oidc-provider/lib/index.js")
+    command = [needs.program("node"), Path(__file__).with_name("provider.mjs"), library, str(port), callback, secret]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        assert "ready\n" in process.stdout
+        yield
