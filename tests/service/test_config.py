@@ -115,7 +115,7 @@ def test_the_manual_names_every_key_and_its_samples_use_no_other():
     secrets = {key.removesuffix("_env") for key in known if key.endswith("_env")}
     plain = {key for key in known if key.rpartition("_")[0] not in secrets}
     assert {key for key in plain if not re.search(rf"[`.\[]{key}(_env)?[`.\]]", reference)} == set()
-    for page in ("configuration.md", "service.md", "security.md", "operations.md", "destinations.md"):
+    for page in ("configuration.md", "service.md", "security.md", "operations.md", "destinations.md", "console.md"):
         for sample in re.findall(r"```toml\n(.*?)```", (docs / page).read_text(), re.DOTALL):
             try:
                 Config.model_validate({"data_dir": "var"} | tomllib.loads(sample))

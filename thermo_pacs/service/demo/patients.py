@@ -52,7 +52,7 @@ def write_samples(folder: Path) -> Path:
 
 def login(clinic: Clinic) -> dict[str, str]:
     """Makes an admin, whose password is new each time."""
-    http, password = clinic.store.config.http, secrets.token_urlsafe(12)
+    http, password = clinic.store.config.http, secrets.token_hex(10)
     assert http is not None
     accounts.add(clinic.store, ACCOUNT, accounts.Role.ADMIN, password, SERVICE)
     return {"Console": f"http://{http.host}:{http.port}{ROOT}/", "Name": ACCOUNT, "Password": password}
