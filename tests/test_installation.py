@@ -42,3 +42,8 @@ def test_help_loads_no_heavy_library():
     loaded = set(run(sys.executable, "-c", code, cwd=ROOT).split())
     assert "typer" in loaded
     assert not loaded & {"numpy", "pydicom", "cv2", "onnxruntime", "torch", "sqlalchemy", "dbos"}
+
+
+def test_onnxruntime_is_told_not_to_report_before_it_is_imported():
+    code = "import os, sys, thermo_pacs; print(os.environ['ORT_DISABLE_TELEMETRY'], 'onnxruntime' in sys.modules)"
+    assert run(program("env"), "-u", "ORT_DISABLE_TELEMETRY", sys.executable, "-c", code, cwd=ROOT) == "1 False\n"

@@ -96,6 +96,7 @@ def _load(folder: Path, description: bytes) -> Bundle:
 
 
 def _runner(graph: bytes) -> Callable[[Image], Array]:
+    onnxruntime.disable_telemetry_events()  # for a host program that imported it before us
     options = onnxruntime.SessionOptions()
     # Studies run side by side, which uses the cores better than threads within one small network.
     options.intra_op_num_threads = options.inter_op_num_threads = 1
