@@ -25,7 +25,7 @@ from thermo_pacs.training.methods import JOINT, METHODS, Kind, method
 TRAINING_SCENES, HELD_OUT_SCENES = 600, 100
 CAPSULES = {"size": 64, "width": 0.5, "batch": 16, "steps": 300, "rate": 2e-3}
 FRAMES = {"size": 64, "width": 0.25, "batch": 8, "rate": 5e-3}
-ENCODERS = {"size": 96, "width": 0.5, "batch": 4, "steps": 160, "rate": 2e-3}
+ENCODERS = {"size": 96, "width": 0.5, "batch": 4, "steps": 100, "rate": 2e-3}
 # What follows a colon tells two rows of one method apart.
 ROWS = {
     "arch-lr": {},

@@ -60,8 +60,8 @@ def examples(method: Method, cases: Cases) -> Batch:
     inputs, targets = (np.empty((len(cases.all), count, *method.shape), np.float16) for count in channels)
     for at, case in enumerate(cases.all):
         view, inputs[at] = survey_of(case, method.shape, method.form, method.photo)
-        masks = (np.asarray(case.labels) == label for label in MAPS)
-        targets[at] = [view.sample(blur(mask, 0.3 * max(view.scale, 1))) for mask in masks]
+        regions = (np.asarray(case.labels) == label for label in MAPS)
+        targets[at] = [view.sample(blur(mask, 0.3 * max(view.scale, 1))) for mask in regions]
     return torch.from_numpy(inputs), torch.from_numpy(targets)
 
 
