@@ -7,6 +7,8 @@ from thermo_pacs.model.arrays import Image, Mask
 
 # How much a clear edge in the heat counts against the network's own opinion.
 TRUST = 2.0
+# A pixel that is half background is left out, so that resampling a frame does not cool its soles.
+LEAST_LIKENESS = 0.55
 
 
 def snapped(chance: Image, pixels: Image, scale: float) -> Mask:
@@ -34,5 +36,5 @@ def snapped(chance: Image, pixels: Image, scale: float) -> Mask:
     step = inner - outer
     clarity = step**2 / (step**2 + 16 * (inner_variance + outer_variance) + 1e-12)
     likeness = np.clip((heat.ravel()[band] - outer) * step / (step**2 + 1e-12), 0, 1)
-    mask.ravel()[band] = chance.ravel()[band] + TRUST * clarity * (likeness - 0.5) > 0.5
+    mask.ravel()[band] = chance.ravel()[band] + TRUST * clarity * (likeness - LEAST_LIKENESS) > 0.5
     return mask

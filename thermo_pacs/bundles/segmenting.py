@@ -24,7 +24,8 @@ CLINIC_C = (10, 44)
 SHORTEST_FOOT = 20  # pixels
 FAINT, LEAST_CERTAINTY = 0.25, 0.85
 # A lone foot is sided by its shape. A pair is sided by its places, which one shape must confirm and none contradict.
-SURE_ALONE = 0.9
+SURE_ALONE, LEAST_AGREEMENT = 0.9, 0.25
+STUMP = 0.1
 MOST_TOP = 0.35
 
 
@@ -79,8 +80,10 @@ def _search(bundle: Bundle, pixels: Image) -> tuple[Sight, dict[Side, Candidate]
     survey = Sight.of(bundle, pixels, view)
     feet = _feet(bundle, pixels, survey, candidates(survey))
     if not _is_pair(feet) and bundle.metadata.thermo_pacs.close_ups:
-        survey = Sight.of(bundle, pixels, view.half_turned(), twice=True)
-        again = _feet(bundle, pixels, survey, candidates(survey, FAINT))
+        # A very hot spot can make a foot pass for a head on a body, so the highlights go.
+        dimmed = np.minimum(pixels, percentiles(pixels[::2, ::2], 96)[0])
+        second = Sight.of(bundle, dimmed, view.half_turned(), twice=True)
+        again = _feet(bundle, pixels, second, candidates(second, FAINT))
         new = [foot for foot in again if not any(same_foot(foot, other) for other in feet)]
         feet = again if _is_pair(again) else _likeliest([*feet, *new])
     return survey, _sided(feet)
@@ -136,7 +139,11 @@ def _sided(feet: Sequence[Candidate]) -> dict[Side, Candidate]:
     if not _is_pair(feet):
         raise Refusal.CROWDED.error()
     right, left = sorted(feet, key=lambda foot: foot.centre @ towards_left_foot(feet[0].forward + feet[1].forward))
-    if min(left.leftness, 1 - right.leftness) <= 1 - SURE_ALONE:
+    agreement = {left: left.leftness, right: 1 - right.leftness}
+    # A stump has little of a side's shape left, so a whole foot beside it speaks for both.
+    votes = [vote for foot, vote in agreement.items() if foot.missing.sum() < STUMP * foot.mask.sum()]
+    votes = votes or list(agreement.values())
+    if max(votes) < SURE_ALONE or min(votes) < LEAST_AGREEMENT:
         raise Refusal.SIDE_UNSURE.error()
     return {Side.RIGHT: right, Side.LEFT: left}
 

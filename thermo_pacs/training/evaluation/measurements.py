@@ -56,8 +56,7 @@ def measurement_figures(bundle: Bundle, subjects: Sequence[Subject]) -> Iterator
 
 def _turned(celsius: Image, degrees: float) -> Array:
     turn = cv2.getRotationMatrix2D((celsius.shape[1] / 2, celsius.shape[0] / 2), degrees, 1)
-    # Interpolation would mix the wall into the rim, which is a change of picture and not only of pose.
-    return cv2.warpAffine(celsius, turn, celsius.shape[::-1], flags=cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE)
+    return cv2.warpAffine(celsius, turn, celsius.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
 
 
 def _means(findings: Findings) -> Array:

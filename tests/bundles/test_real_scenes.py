@@ -1,0 +1,52 @@
+"""Real frames that the segmenter was never trained on."""
+
+import numpy as np
+
+from tests.support import inaoe
+from tests.support.needs import data
+from thermo_pacs.bundles.bundle import load
+from thermo_pacs.bundles.examine import examine
+from thermo_pacs.cameras.files import read_camera_file
+from thermo_pacs.model.thermogram import Calibration
+from thermo_pacs.training.evaluation.foreheads import forehead_figures
+from thermo_pacs.training.evaluation.segmentation import Tally, grey, iactec_scenes, seen
+
+
+def test_masks_and_sides_in_another_clinic_in_every_quarter_turn():
+    tally = Tally(load("sole_segmenter"))
+    for index, (pixels, truth) in enumerate(iactec_scenes(data("scenes-iactec").parent)):
+        tally.add(pixels, truth, index % 4)
+    assert (len(tally.dices), tally.refused, tally.wrong_sides) == (50, 0, 0)
+    assert np.mean(tally.dices) > 0.965
+    assert np.mean(tally.dices, axis=1).min() > 0.93
+
+
+def test_only_the_frame_that_shows_a_forehead_gets_one():
+    found = {
+        path.stem: seen(load("sole_segmenter"), grey(path)).segmentation for path in data("scenes-standup").iterdir()
+    }
+    assert all(len(one.soles) == 2 for one in found.values())
+    assert [name for name, one in found.items() if one.forehead] == ["R0_0005"]
+
+
+def test_real_faces_count_as_the_patients_only_between_the_feet():
+    patients, bystanders = forehead_figures(load("sole_segmenter"), data("faces").parent)
+    assert patients.value >= 0.9 * patients.of
+    assert bystanders.value == 0
+
+
+def test_real_frames_without_feet_are_refused():
+    frames = [read_camera_file(path) for path in (*data("flir").glob("*.jpg"), *data("faces").glob("S*.png"))]
+    assert len(frames) == 32
+    assert {examine(frame, [load("sole_segmenter")]).findings.status for frame in frames} == {"refused"}
+
+
+def test_few_controls_are_flagged_and_their_tci_is_the_workbooks():
+    flags, errors = [], []
+    for subject in inaoe.subjects():
+        if not subject.diabetic:
+            findings = seen(load("sole_segmenter"), inaoe.frame(subject), Calibration.MEASURED).findings
+            flags.append(findings.asymmetry.flag)
+            errors += [abs(foot.tci - subject.workbook[side]["tci"]) for side, foot in findings.feet.items()]
+    assert sum(flags) <= 4
+    assert np.mean(errors) <= 0.15
