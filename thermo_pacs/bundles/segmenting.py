@@ -22,7 +22,10 @@ from thermo_pacs.model.thermogram import Calibration, Thermogram
 # A window or a lamp must not use up the contrast that skin needs.
 CLINIC_C = (10, 44)
 SHORTEST_FOOT = 20  # pixels
-FAINT, LEAST_CERTAINTY = 0.25, 0.85
+# The chance of being sole: for a second look, for any foot, and for at least one foot of the frame.
+FAINT, LEAST_CERTAINTY, CONVINCING = 0.25, 0.85, 0.95
+# In lengths. Something rounder, with no fellow, is more likely a face.
+WIDEST_ALONE = 0.62
 # A lone foot is sided by its shape. A pair is sided by its places, which one shape must confirm and none contradict.
 SURE_ALONE, LEAST_AGREEMENT = 0.9, 0.25
 STUMP = 0.1
@@ -86,6 +89,8 @@ def _search(bundle: Bundle, pixels: Image) -> tuple[Sight, dict[Side, Candidate]
         again = _feet(bundle, pixels, second, candidates(second, FAINT))
         new = [foot for foot in again if not any(same_foot(foot, other) for other in feet)]
         feet = again if _is_pair(again) else _likeliest([*feet, *new])
+    if bundle.metadata.thermo_pacs.close_ups and not any(foot.certainty > CONVINCING for foot in feet):
+        raise Refusal.NO_FEET.error()
     return survey, _sided(feet)
 
 
@@ -128,7 +133,7 @@ def _is_pair(feet: Sequence[Candidate]) -> bool:
 
 
 def _sided(feet: Sequence[Candidate]) -> dict[Side, Candidate]:
-    if not feet:
+    if not feet or (len(feet) == 1 and feet[0].width > WIDEST_ALONE * feet[0].length):
         raise Refusal.NO_FEET.error()
     if max(foot.length for foot in feet) < SHORTEST_FOOT:
         raise Refusal.TOO_SMALL.error()
