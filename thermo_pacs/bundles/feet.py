@@ -93,8 +93,7 @@ class Candidate:
         return Region.of(mask, box[0].start, box[1].start) if mask.any() else None
 
     def is_cut_off(self, region: Region, shape: tuple[int, ...]) -> bool:
-        whole = region.full(shape)
-        contact = max(np.count_nonzero(edge) for edge in (whole[0], whole[-1], whole[:, 0], whole[:, -1]))
+        contact = region.along_edge(shape)
         if Channel.MISSING not in self.sight.maps:
             return bool(contact > 0.2 * self.length)
         beyond = self.missing & ~self.sight.view.inside(shape)

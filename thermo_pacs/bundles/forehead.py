@@ -17,7 +17,9 @@ from thermo_pacs.model.region import Region
 # In foot lengths from the middle of the pair: how far towards the toes the patient's face can be, and how large.
 HEIGHT, DIAMETER = (-0.15, 1.7), (0.07, 0.85)
 LEAST_SWAY = 0.4
-LEAST_FACE, LEAST_FOREHEAD = 0.05, 0.06
+LEAST_FACE = 0.03  # of a close-up
+# A forehead has no edge to be sure of, so it is drawn around its likeliest point.
+LEAST_PEAK = 0.4
 
 
 def patients_forehead(bundle: Bundle, pixels: Image, survey: Sight, pair: Sequence[Candidate]) -> Region | None:
@@ -40,12 +42,18 @@ def patients_forehead(bundle: Bundle, pixels: Image, survey: Sight, pair: Sequen
         if bundle.metadata.thermo_pacs.close_ups:
             sight = Sight.of(bundle, pixels, View.of_face(centre, diameter, up, bundle.size))
             # A warm toe passes for a head from afar, but does not fill the close-up as a face does.
-            face_share, forehead_share = (np.mean(sight[part] > 0.6) for part in (Channel.FACE, Channel.FOREHEAD))
-            if face_share < LEAST_FACE or forehead_share < LEAST_FOREHEAD * face_share:
+            if np.mean(sight[Channel.FACE] > 0.5) < LEAST_FACE:
                 continue
+        if (peak := sight[Channel.FOREHEAD].max()) < LEAST_PEAK:
+            continue
         box = sight.view.box(pixels.shape)
-        for forehead in components(sight.view.onto(sight[Channel.FOREHEAD], box) > 0.5, 4)[:1]:
+        rows, columns = np.ogrid[box]
+        upper_half = (columns - centre[0]) * up[0] + (rows - centre[1]) * up[1] > 0
+        for forehead in components(upper_half & (sight.view.onto(sight[Channel.FOREHEAD], box) > 0.55 * peak), 4)[:1]:
             region = Region.of(forehead, box[0].start, box[1].start)
-            if np.linalg.norm(region.points().mean(axis=0) - centre) < 0.7 * diameter:
+            # Where the frame cuts the head, what is left at the edge may be the eyes.
+            if np.linalg.norm(region.points().mean(axis=0) - centre) < 0.7 * diameter and not region.along_edge(
+                pixels.shape
+            ):
                 foreheads.append(region)
     return foreheads[0] if len(foreheads) == 1 else None

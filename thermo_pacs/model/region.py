@@ -41,3 +41,8 @@ class Region:
         whole = np.zeros(shape, bool)
         whole[self.box] = self.mask
         return whole
+
+    def along_edge(self, shape: tuple[int, ...]) -> int:
+        """The most pixels that lie on any one edge of the frame."""
+        whole = self.full(shape)
+        return max(int(np.count_nonzero(edge)) for edge in (whole[0], whole[-1], whole[:, 0], whole[:, -1]))
