@@ -51,9 +51,8 @@ def patients_forehead(bundle: Bundle, pixels: Image, survey: Sight, pair: Sequen
         upper_half = (columns - centre[0]) * up[0] + (rows - centre[1]) * up[1] > 0
         for forehead in components(upper_half & (sight.view.onto(sight[Channel.FOREHEAD], box) > 0.55 * peak), 4)[:1]:
             region = Region.of(forehead, box[0].start, box[1].start)
+            on_this_face = np.linalg.norm(region.points().mean(axis=0) - centre) < 0.7 * diameter
             # Where the frame cuts the head, what is left at the edge may be the eyes.
-            if np.linalg.norm(region.points().mean(axis=0) - centre) < 0.7 * diameter and not region.along_edge(
-                pixels.shape
-            ):
+            if on_this_face and not region.along_edge(pixels.shape):
                 foreheads.append(region)
     return foreheads[0] if len(foreheads) == 1 else None

@@ -59,7 +59,7 @@ def segment(thermogram: Thermogram, bundle: Bundle, mirrored: bool = False) -> S
         notes.append(f"Only the {truly(*feet)} foot was found in the frame.")
     notes += [f"Part of the {side} foot seems to be missing." for side, sole in soles.items() if sole.incomplete]
     forehead = patients_forehead(bundle, pixels, survey, list(feet.values())) if len(feet) == 2 else None
-    if forehead is not None and not forehead.values(thermogram.pixels).max() > -np.inf:
+    if forehead is not None and not np.isfinite(forehead.values(thermogram.pixels)).all():
         forehead = None
     return Segmentation({side: soles[side] for side in Side if side in soles}, forehead, tuple(notes))
 
@@ -100,21 +100,24 @@ def _feet(bundle: Bundle, pixels: Image, survey: Sight, glimpses: Sequence[Candi
         raise Refusal.TOP.error()
     feet = glimpses
     if bundle.metadata.thermo_pacs.close_ups:
-        feet = []
-        for glimpse in glimpses:
-            if (foot := close_up(bundle, pixels, glimpse, glimpses)) is None:
-                continue
-            if foot.sight[Channel.TOP][glimpse.seen_in(foot.sight.view)].mean() > MOST_TOP:
-                raise Refusal.TOP.error()
-            halves = parted(foot)
-            feet += (
-                halves if len(halves) == 1 else filter(None, (close_up(bundle, pixels, one, halves) for one in halves))
-            )
+        feet = [foot for glimpse in glimpses for foot in _seen_closely(bundle, pixels, glimpse, glimpses)]
     distinct: list[Candidate] = []
     for foot in sorted(feet, key=lambda foot: (not _is_sure(foot), -foot.length)):
         if foot.certainty > LEAST_CERTAINTY and not any(same_foot(foot, other) for other in distinct):
             distinct.append(foot)
     return _likeliest(distinct)
+
+
+def _seen_closely(bundle: Bundle, pixels: Image, glimpse: Candidate, others: Sequence[Candidate]) -> list[Candidate]:
+    """A glimpse turns out to be no foot, one, or two that touch."""
+    if (foot := close_up(bundle, pixels, glimpse, others)) is None:
+        return []
+    if foot.sight[Channel.TOP][glimpse.seen_in(foot.sight.view)].mean() > MOST_TOP:
+        raise Refusal.TOP.error()
+    halves = parted(foot)
+    if len(halves) == 1:
+        return halves
+    return [seen for half in halves if (seen := close_up(bundle, pixels, half, halves))]
 
 
 def _likeliest(feet: Sequence[Candidate]) -> list[Candidate]:

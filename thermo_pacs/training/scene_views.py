@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from thermo_pacs.analysis.filters import depth
+from thermo_pacs.analysis.filters import depth, points_of
 from thermo_pacs.bundles.channels import Channel
 from thermo_pacs.bundles.views import View
 from thermo_pacs.model.anatomy import Side
@@ -48,17 +48,17 @@ class Labelled:
         feet = []
         for side, sole in scene.soles.items():
             whole, forward = scene.whole_feet[side], UP @ rotation(scene.poses[side].degrees)
-            points = np.argwhere(whole)[:, ::-1]
+            points = points_of(whole)
             along, inward = points @ forward, depth(sole)
             labels[INDEX[Channel.LEFT if side is Side.LEFT else Channel.RIGHT]][sole] = 255
             labels[INDEX[Channel.CORE]][inward > 0.35 * inward.max()] = 255
             labels[INDEX[Channel.MISSING]][whole & ~sole] = 255
             labels[INDEX[Channel.ALONG]][whole] = (along - along.min()) / np.ptp(along) * 255
-            feet.append(((points if rng.random() < 0.7 else np.argwhere(sole)[:, ::-1])[::7], forward))
+            feet.append(((points if rng.random() < 0.7 else points_of(sole))[::7], forward))
         for top in scene.tops:
             labels[INDEX[Channel.TOP]][top] = 255
             if top.sum() > 100:
-                feet.append((np.argwhere(top)[::7, ::-1], -UP))
+                feet.append((points_of(top)[::7], -UP))
         labels[INDEX[Channel.FACE]][scene.marks > 0] = 255
         labels[INDEX[Channel.FOREHEAD]][scene.marks == FOREHEAD] = 255
         pixels = displayed(rng, scene.celsius) if rng.random() < 0.45 else scene.celsius
