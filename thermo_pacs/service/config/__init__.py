@@ -28,7 +28,9 @@ class ConfigError(ThermoPacsError):
 class Worker(Section):
     processes: int = Field(default=2, ge=1, le=64, description="How many images a node analyses at once.")
     timeout_s: PositiveFloat = Field(default=30, description="How long one analysis may take.")
-    takeover_s: float = Field(default=30, ge=1, description="How long a node is silent before others take its work.")
+    takeover_s: float = Field(
+        default=30, ge=1, description="How long a node is silent before others take over its work."
+    )
 
 
 class Retention(Section):
@@ -39,20 +41,39 @@ class Retention(Section):
 
 
 class Config(Section):
-    data_dir: LocalPath
-    database_url: SecretStr | None = Field(default=None, description="PostgreSQL; by default SQLite in `data_dir`.")
-    role: Literal["all", "listener", "worker"] = "all"
-    timezone: ZoneInfo | None = Field(default=None, description="Of images that name none; by default this machine's.")
-    log_level: Literal["debug", "info", "warning", "error"] = "info"
-    bundles: Bundles | None = Field(default=None, description="Shipped names, or folders; by default all shipped.")
-    thresholds: Limits = Limits()
-    listener: Listener = Listener()
-    http: Http | None = None
-    console: Console | None = None
-    worker: Worker = Worker()
-    retention: Retention = Retention()
-    destinations: dict[Annotated[str, Field(pattern=r"^[\w.-]{1,64}$")], Destination] = Field(default={})
-    routes: tuple[Route, ...] = ()
+    data_dir: LocalPath = Field(
+        description="The folder for the SQLite database, on a local disk. It is made if need be."
+    )
+    database_url: SecretStr | None = Field(
+        default=None,
+        description="`postgresql://user@host:port/name`, in place of SQLite. It is a secret if it holds a password.",
+    )
+    role: Literal["all", "listener", "worker"] = Field(
+        default="all", description="A listener takes images in. A worker analyses, delivers and purges."
+    )
+    timezone: ZoneInfo | None = Field(
+        default=None, description="Such as `Europe/Lisbon`, for images that state no offset; by default this machine's."
+    )
+    log_level: Literal["debug", "info", "warning", "error"] = Field(
+        default="info", description="The least severe events that are logged."
+    )
+    bundles: Bundles | None = Field(
+        default=None, description="Shipped names or folders, with exactly one segmenter; by default all shipped."
+    )
+    thresholds: Limits = Field(default=Limits(), description="The left-right differences that raise the flag.")
+    listener: Listener = Field(default=Listener(), description="The DICOM port.")
+    http: Http | None = Field(
+        default=None, description="Opens the port for STOW-RS, monitoring and the console. It may be empty."
+    )
+    console: Console | None = Field(
+        default=None, description="Turns on the web pages, at `/console` of the HTTP port. It may be empty."
+    )
+    worker: Worker = Field(default=Worker(), description="The analyses.")
+    retention: Retention = Field(default=Retention(), description="When images are removed.")
+    destinations: dict[Annotated[str, Field(pattern=r"^[\w.-]{1,64}$")], Destination] = Field(
+        default={}, description="Where results go, each under a name of your choice."
+    )
+    routes: tuple[Route, ...] = Field(default=(), description="Which images are analysed, how, and for whom.")
 
     @classmethod
     def may_be_written(cls, key: str, value: object) -> bool:

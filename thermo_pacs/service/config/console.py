@@ -37,25 +37,36 @@ def _viewer(template: str) -> str:
 
 
 class Worklist(Section):
-    ae_title: AeTitle
-    host: str = Field(min_length=1)
-    port: Port
+    ae_title: AeTitle = Field(description="The worklist's AE title.")
+    host: str = Field(min_length=1, description="Its name or address.")
+    port: Port = Field(description="Its DICOM port.")
     calling_ae: AeTitle | None = Field(default=None, description="Our AE title there; by default the listener's.")
-    modalities: OneOrMore[Annotated[str, Field(pattern=r"^[A-Z0-9_]{1,16}$")]] = ("TG", "XC", "OT")
+    modalities: OneOrMore[Annotated[str, Field(pattern=r"^[A-Z0-9_]{1,16}$")]] = Field(
+        default=("TG", "XC", "OT"), description="The modalities whose orders are listed."
+    )
     tls: OptionalClientTls = None
-    timeout_s: PositiveFloat = 10
+    timeout_s: PositiveFloat = Field(default=10, description="The longest wait for a connection or an answer.")
 
 
 class Oidc(Section):
-    issuer: Annotated[str, AfterValidator(encrypted)]
-    client_id: str
-    client_secret: SecretStr
-    scope: str = Field(default="openid profile", pattern=r"\bopenid\b")
-    roles_claim: str = Field(default="groups", description="The claim that lists a user's groups or roles.")
-    clinicians: OneOrMore[str] = Field(default=(), description="Values of that claim that make a clinician.")
-    admins: OneOrMore[str] = ()
+    issuer: Annotated[str, AfterValidator(encrypted)] = Field(description="The provider's issuer URL.")
+    client_id: str = Field(description="Our client there.")
+    client_secret: SecretStr = Field(description="That client's secret.")
+    scope: str = Field(
+        default="openid profile",
+        pattern=r"\bopenid\b",
+        description="Add the scope under which the provider tells the groups.",
+    )
+    roles_claim: str = Field(
+        default="groups",
+        description="The claim that lists a user's groups. A dot reaches into an object: `realm_access.roles`.",
+    )
+    clinicians: OneOrMore[str] = Field(default=(), description="The groups that make a clinician.")
+    admins: OneOrMore[str] = Field(
+        default=(), description="The groups that make an admin. Anybody in neither is turned away."
+    )
     tls: OptionalClientTls = None
-    proxy: Url | None = None
+    proxy: Url | None = Field(default=None, description="An HTTP proxy on the way to the provider.")
 
     @model_validator(mode="after")
     def _lets_somebody_in(self) -> Self:
@@ -66,15 +77,23 @@ class Oidc(Section):
 
 class Console(Section):
     url: Annotated[Url, AfterValidator(encrypted), AfterValidator(_origin)] | None = Field(
-        default=None, description="Where browsers reach the service."
+        default=None, description="Where browsers reach the service, such as `https://thermo.example`. OIDC needs it."
     )
-    viewer_url: Annotated[str, AfterValidator(_viewer)] | None = None
+    viewer_url: Annotated[str, AfterValidator(_viewer)] | None = Field(
+        default=None, description="A study in your viewer, with `{study_uid}`, `{accession_number}` or `{patient_id}`."
+    )
     idle_minutes: int = Field(default=30, ge=1, le=720, description="How long a login lasts without use.")
-    worklist: Worklist | None = None
-    ehr: str | None = Field(default=None, description="The FHIR destination in which to find patients.")
-    issuer_of_patient_id: str = Field(default="", max_length=64, description="For patients from the EHR.")
-    reading: ReadOptions = ReadOptions()
-    oidc: Oidc | None = None
+    worklist: Worklist | None = Field(default=None, description="The Modality Worklist that the upload page lists.")
+    ehr: str | None = Field(
+        default=None, description="The `fhir` destination in which to find patients; by default the first that fits."
+    )
+    issuer_of_patient_id: str = Field(
+        default="",
+        max_length=64,
+        description="For patients from the EHR. Set it if other images carry one, or their timelines stay apart.",
+    )
+    reading: ReadOptions = Field(default=ReadOptions(), description="How to read uploaded camera files.")
+    oidc: Oidc | None = Field(default=None, description="Logging in through an OpenID provider.")
 
     @model_validator(mode="after")
     def _knows_its_address(self) -> Self:

@@ -60,33 +60,37 @@ Url = Annotated[str, AfterValidator(_url)]
 
 class Bearer(Section):
     type: Literal["bearer"]
-    token: SecretStr
+    token: SecretStr = Field(description="Sent with every request.")
 
 
 class Basic(Section):
     type: Literal["basic"]
-    username: str
-    password: SecretStr
+    username: str = Field(description="Our name there.")
+    password: SecretStr = Field(description="Its password.")
 
 
 class ClientCredentials(Section):
     type: Literal["oauth2"]
-    token_url: Url
-    client_id: str
-    client_secret: SecretStr
-    scope: str | None = None
-    secret_in: Literal["header", "body"] = Field(default="header", description="Where the token request holds it.")
+    token_url: Url = Field(description="The token endpoint, for OAuth 2's client credentials.")
+    client_id: str = Field(description="Our client there.")
+    client_secret: SecretStr = Field(description="That client's secret.")
+    scope: str | None = Field(default=None, description="The scopes to ask for.")
+    secret_in: Literal["header", "body"] = Field(
+        default="header", description="Where the token request holds the secret."
+    )
 
 
 class Smart(Section):
     type: Literal["smart"]
-    token_url: Url
-    client_id: str
-    private_key: SecretStr = Field(description="In PEM.")
+    token_url: Url = Field(description="The token endpoint, for SMART Backend Services.")
+    client_id: str = Field(description="Our client there.")
+    private_key: SecretStr = Field(description="The key that signs our assertions, in PEM.")
     key_id: str = Field(description="The `kid` under which the server knows the public key.")
-    algorithm: Literal["RS384", "ES384"] = "RS384"
-    scope: str = (
-        "system/Patient.read system/Observation.* system/DiagnosticReport.* system/ImagingStudy.* system/Device.*"
+    algorithm: Literal["RS384", "ES384"] = Field(default="RS384", description="The one that fits the key.")
+    scope: str = Field(
+        default="system/Patient.read system/Observation.* system/DiagnosticReport.* "
+        "system/ImagingStudy.* system/Device.*",
+        description="The scopes to ask for.",
     )
 
 
@@ -117,7 +121,9 @@ class _Destination(Section):
 
 class Archive(_Destination):
     archive: bool = Field(default=True, description="Whether it keeps images for good, so that we need not.")
-    sends_as: OneOrMore[AeTitle] = Field(default=(), description="Calling AE titles under which it sends to us.")
+    sends_as: OneOrMore[AeTitle] = Field(
+        default=(), description="Further calling AE titles under which it sends to us."
+    )
 
     @property
     def own_titles(self) -> tuple[str, ...]:
@@ -125,17 +131,21 @@ class Archive(_Destination):
 
 
 class _Socket(_Destination):
-    host: str = Field(min_length=1)
-    port: Port
+    host: str = Field(min_length=1, description="Its name or address.")
+    port: Port = Field(description="Its port.")
     tls: OptionalClientTls = None
 
 
 class WebDestination(_Destination):
-    url: Url
-    auth: Annotated[Bearer | Basic | ClientCredentials | Smart, Field(discriminator="type")] | None = None
+    url: Url = Field(description="The base address. Beyond loopback it must be `https`.")
+    auth: Annotated[Bearer | Basic | ClientCredentials | Smart, Field(discriminator="type")] | None = Field(
+        default=None, description="How we log in there."
+    )
     tls: OptionalClientTls = None
-    proxy: Url | None = Field(default=None, description="Proxy variables in the environment are not used.")
-    allow_plain_http: bool = Field(default=False, description="Allows http:// beyond this machine.")
+    proxy: Url | None = Field(
+        default=None, description="An HTTP proxy. The environment's proxy variables are not used."
+    )
+    allow_plain_http: bool = Field(default=False, description="Allows `http` beyond loopback.")
 
     @model_validator(mode="after")
     def _is_encrypted(self) -> Self:
@@ -153,7 +163,7 @@ class WebDestination(_Destination):
 
 class DicomDestination(Archive, _Socket):
     type: Literal["dicom"]
-    ae_title: AeTitle
+    ae_title: AeTitle = Field(description="The archive's AE title.")
     calling_ae: AeTitle | None = Field(default=None, description="Our AE title there; by default the listener's.")
 
     @property
@@ -169,7 +179,7 @@ class FolderDestination(Archive):
     takes = (*DICOM_KINDS, Kind.FINDINGS, Kind.FHIR)
 
     type: Literal["folder"]
-    path: LocalPath
+    path: LocalPath = Field(description="Gets a folder for each exam.")
     archive: bool = Field(default=False, description="Whether it keeps images for good, so that we need not.")
 
 
@@ -177,7 +187,9 @@ class FhirDestination(WebDestination):
     takes = (Kind.FHIR,)
 
     type: Literal["fhir"]
-    identifier_system: str | None = Field(default=None, description="The system in which Patient ID is looked up.")
+    identifier_system: str | None = Field(
+        default=None, description="The system in which Patient ID is looked up. Without one, deliveries are held."
+    )
     issuers: dict[str, str] = Field(default={}, description="The system for each Issuer of Patient ID.")
 
     def system_for(self, issuer: str) -> str | None:
@@ -188,10 +200,10 @@ class Hl7Destination(_Socket):
     takes = (Kind.HL7,)
 
     type: Literal["hl7"]
-    sending_application: str = "THERMO_PACS"
-    sending_facility: str = ""
-    receiving_application: str = ""
-    receiving_facility: str = ""
+    sending_application: str = Field(default="THERMO_PACS", description="MSH-3.")
+    sending_facility: str = Field(default="", description="MSH-4.")
+    receiving_application: str = Field(default="", description="MSH-5.")
+    receiving_facility: str = Field(default="", description="MSH-6.")
 
 
 Destination = Annotated[

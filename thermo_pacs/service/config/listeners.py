@@ -11,16 +11,25 @@ MIB = 2**20
 
 
 class Listener(Section):
-    ae_title: AeTitle = "THERMO_PACS"
+    ae_title: AeTitle = Field(default="THERMO_PACS", description="Our AE title, also when we call a PACS.")
     host: str = Field(default="127.0.0.1", description="The address to listen on; 0.0.0.0 for all.")
-    port: Port = 11112
-    allowed_ae_titles: OneOrMore[AeTitle] = Field(default=(), description="Calling AE titles that may connect.")
-    allowed_hosts: OneOrMore[IPvAnyNetwork] = Field(default=(), description="Addresses or networks that may connect.")
-    check_called_ae: bool = Field(default=False, description="Reject calls to any AE title but `ae_title`.")
-    tls: ServerTls | None = None
-    max_associations: int = Field(default=64, ge=1, le=256)
-    max_instance_mb: PositiveInt = Field(default=64, le=MAX_BYTES // MIB, description="Over STOW-RS too.")
-    timeout_s: PositiveFloat = Field(default=60, description="How long an association may be silent.")
+    port: Port = Field(default=11112, description="The port to listen on.")
+    allowed_ae_titles: OneOrMore[AeTitle] = Field(
+        default=(), description="Calling AE titles that may connect; by default any."
+    )
+    allowed_hosts: OneOrMore[IPvAnyNetwork] = Field(
+        default=(),
+        description="IP addresses or networks that may connect; by default any. With both lists, both must match.",
+    )
+    check_called_ae: bool = Field(
+        default=False, description="Reject calls to any AE title but ours. Leave it off if routes match on `called_ae`."
+    )
+    tls: ServerTls | None = Field(default=None, description="Turns TLS on.")
+    max_associations: int = Field(default=64, ge=1, le=256, description="How many may be open at once.")
+    max_instance_mb: PositiveInt = Field(
+        default=64, le=MAX_BYTES // MIB, description="The largest instance in MiB, over STOW-RS and in the console too."
+    )
+    timeout_s: PositiveFloat = Field(default=60, description="How long an association or an upload may be silent.")
 
     @property
     def max_instance_bytes(self) -> int:
@@ -38,16 +47,23 @@ class Listener(Section):
 
 
 class Sender(Section):
-    token: SecretStr = Field(min_length=16)
+    token: SecretStr = Field(min_length=16, description="A bearer token of 16 characters or more.")
 
 
 class Http(Section):
     host: str = Field(default="127.0.0.1", description="The address to listen on; 0.0.0.0 for all.")
-    port: Port = 8080
-    token: SecretStr | None = Field(default=None, min_length=16, description="Opens STOW-RS and /metrics.")
-    senders: dict[AeTitle, Sender] = Field(default={}, description="Further tokens, by the calling AE they stand for.")
-    tls: ServerTls | None = None
-    allow_plain_http: bool = Field(default=False, description="Allows HTTP without TLS beyond this machine.")
+    port: Port = Field(default=8080, description="The port to listen on.")
+    token: SecretStr | None = Field(
+        default=None, min_length=16, description="A bearer token of 16 characters or more, for STOW-RS and `/metrics`."
+    )
+    senders: dict[AeTitle, Sender] = Field(
+        default={},
+        description="Further tokens. Routes see NAME as the calling AE title, and `HTTP` for any other sender.",
+    )
+    tls: ServerTls | None = Field(default=None, description="Turns TLS on.")
+    allow_plain_http: bool = Field(
+        default=False, description="Allows HTTP without TLS beyond loopback, for use behind a proxy."
+    )
 
     @model_validator(mode="after")
     def _is_not_open_to_all(self) -> Self:

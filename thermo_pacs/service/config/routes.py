@@ -29,17 +29,21 @@ def _fits(value: object, patterns: tuple[str, ...] | None) -> bool:
 
 
 class Route(Section):
-    name: str = ""
-    calling_ae: Patterns | None = None
-    called_ae: Patterns | None = None
-    attributes: dict[str, Patterns] = Field(default={}, description="Patterns for DICOM attributes, by keyword.")
-    thermal_camera: bool = Field(default=False, description="Every image that matches is a thermogram.")
+    name: str = Field(default="", description="Shown in `jobs`; by default its number.")
+    calling_ae: Patterns | None = Field(default=None, description="Patterns for the sender's AE title.")
+    called_ae: Patterns | None = Field(default=None, description="Patterns for the AE title that it called.")
+    attributes: dict[str, Patterns] = Field(
+        default={}, description="Patterns for top-level DICOM attributes, by keyword."
+    )
+    thermal_camera: bool = Field(
+        default=False, description="Every image that matches is a thermogram. It needs a condition."
+    )
     mirrored: bool = Field(default=False, description="The camera swaps left and right.")
     photo: bool = Field(default=False, description="A bundle may see the visible photo, which may show a face.")
-    reading: ReadOptions = ReadOptions()
-    bundles: Bundles | None = None
-    thresholds: Limits | None = None
-    destinations: OneOrMore[str] | None = Field(default=None, description="By default, all.")
+    reading: ReadOptions = Field(default=ReadOptions(), description="How to read the pixels.")
+    bundles: Bundles | None = Field(default=None, description="In place of the top level's.")
+    thresholds: Limits | None = Field(default=None, description="In place of the top level's.")
+    destinations: OneOrMore[str] | None = Field(default=None, description="Their names; by default all.")
 
     @field_validator("attributes")
     @classmethod

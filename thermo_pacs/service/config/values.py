@@ -127,7 +127,8 @@ class ClientTls(_Tls):
         return ssl.create_default_context(cafile=self.ca_file)
 
 
-# `tls = true` is short for an empty table.
 OptionalClientTls = Annotated[
-    ClientTls | None, BeforeValidator(lambda value: ({} if value else None) if isinstance(value, bool) else value)
+    ClientTls | None,
+    BeforeValidator(lambda value: ({} if value else None) if isinstance(value, bool) else value),
+    Field(description="`true` turns TLS on with the system's authorities, and a table names other files."),
 ]
