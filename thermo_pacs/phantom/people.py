@@ -27,12 +27,12 @@ def skin(canvas: Canvas, outline: Array, celsius: float) -> None:
     canvas.paint(outline, celsius, mottle=uniform(0.1, 0.7), rim=uniform(-1.5, 0.4), soft=uniform(0.4, 1.3))
 
 
-def head(canvas: Canvas, centre: Array, radius: float, skin_c: float) -> Array:
-    """Draws a head of the given half width. Returns the outline of its face."""
+def head(canvas: Canvas, centre: Array, radius: float, skin_c: float, cut_out: bool = False) -> Array:
+    """Draws a head of the given half width, or its face alone with a ragged edge. Returns the face's outline."""
     rng, uniform = canvas.rng, canvas.rng.uniform
-    turn = np.diag([radius, radius * uniform(1.05, 1.5)]) @ rotation(rng.normal(0, 9))
-    gaze = np.array([rng.normal(0, 0.13), rng.normal(0, 0.07)])
-    strength = uniform(0.3, 1.3)
+    turn = np.diag([radius, radius * uniform(1.0, 1.55)]) @ rotation(rng.normal(0, 9))
+    gaze = np.array([rng.normal(0, 0.13), rng.normal(0, 0.08)])
+    strength, softness = uniform(0.3, 1.5), uniform(0.5, 1.6)
 
     def at(outline: Array) -> Array:
         return np.asarray(outline @ turn + centre)
@@ -40,34 +40,58 @@ def head(canvas: Canvas, centre: Array, radius: float, skin_c: float) -> Array:
     def feature(x: float, y: float, radii: tuple[float, float], change_c: float, soft: float = 0.07) -> None:
         for side in {x, -x}:
             outline = at(oval(np.array([side, y]) + gaze, radii))
-            canvas.paint(outline, skin_c + change_c * strength, soft=max(0.4, soft * radius))
+            canvas.paint(outline, skin_c + change_c * strength, soft=float(np.clip(softness * soft * radius, 0.4, 7)))
 
-    hair_c = uniform(canvas.room_c + 1, skin_c - 1.5)
+    behind, marks = canvas.celsius.copy(), canvas.marks.copy()
     if rng.random() < 0.7:
         skin(canvas, at(limb((0, 0.6), 0.6, (0, uniform(1, 1.4)), uniform(0.55, 0.9))), skin_c + rng.normal(0, 0.5))
     if rng.random() < 0.65:
-        hair = oval((0, uniform(-0.25, 0)), (uniform(1, 1.3), uniform(0.9, 1.25)))
-        canvas.paint(canvas.lumpy(at(hair)), hair_c, mottle=0.7, folds=uniform(0, 1), soft=uniform(0.5, 1.5))
-    outline = oval((0, 0), (1, 1), squareness=uniform(1, 1.5))
+        hair = at(oval((0, uniform(-0.25, 0)), (uniform(1, 1.3), uniform(0.9, 1.25))))
+        hair_c = uniform(skin_c - 5 if cut_out else canvas.room_c + 1, skin_c - 1.5)
+        canvas.paint(canvas.lumpy(hair), hair_c, mottle=0.7, folds=uniform(0, 1), soft=uniform(0.5, 1.5))
+    outline = oval((0, 0), (1, 1), squareness=uniform(1, 1.6))
     outline[:, 0] *= 1 - uniform(0, 0.3) * np.clip(outline[:, 1], 0, 1)
-    face = canvas.lumpy(at(outline), uniform(0.02, 0.12))
-    canvas.paint(face, skin_c - uniform(0, 0.7), mottle=0.3, rim=uniform(-2, 0), soft=uniform(0.3, 1))
-    feature(0, -0.52, (0.6, 0.22), uniform(-0.2, 0.6), 0.12)
+    face = canvas.lumpy(at(outline), uniform(0.02, 0.16))
+    canvas.paint(face, skin_c - uniform(0, 0.9), mottle=uniform(0.1, 0.6), rim=uniform(-2, 0), soft=uniform(0.3, 1))
+    feature(0, -0.52, (0.6, 0.22), uniform(-0.2, 0.8), 0.12)
     feature(0.52, 0.25, (0.24, 0.2), uniform(-2.5, 0), 0.12)
-    feature(0.42, -0.22, (0.27, 0.045), uniform(-2.2, -0.4))
-    feature(0.42, -0.04, (0.18, 0.05), uniform(-1.5, 0.3))
-    feature(0.18, -0.06, (0.11, 0.08), uniform(0.5, 1.6))
+    feature(0.42, -0.24, (0.27, 0.055), uniform(-2.2, -0.4))
+    feature(0.42, -0.04, (0.18, 0.06), uniform(-1.8, 0.3))
+    feature(0.18, -0.06, (0.11, 0.08), uniform(0.3, 1.6))
     feature(0, 0.22, (uniform(0.12, 0.22), uniform(0.12, 0.23)), uniform(-5, 0.3))
-    feature(0, 0.58, (0.33, 0.07), uniform(-1.2, 1))
+    feature(0, 0.58, (0.33, 0.07), uniform(-1.8, 1))
     feature(0, 0.85, (0.3, 0.1), uniform(-2, 0), 0.1)
     if rng.random() < 0.15:  # glasses
         feature(0.42, -0.04, (0.32, 0.15), uniform(-9, -4), 0.02)
     if rng.random() < 0.12:  # a beard or a mask
         feature(0, 0.6, (0.72, 0.38), uniform(-5, -2), 0.04)
     inside = coverage(canvas.shape, face) > 0.5
+    if cut_out:
+        ragged = face + rng.normal(0, uniform(0, 0.03) * radius, face.shape)
+        neck = at(oval((0, 0.7), (uniform(0.4, 0.75), uniform(0.1, 0.5)), rng.normal(0, 6), 5))
+        beyond = np.maximum(coverage(canvas.shape, ragged), coverage(canvas.shape, neck)) < 0.5
+        canvas.celsius[beyond], canvas.marks[beyond] = behind[beyond], marks[beyond]
+        inside &= ~beyond
     canvas.marks[inside] = FACE
     canvas.marks[inside & (coverage(canvas.shape, at(rounded(BROW_TO_HAIRLINE) + gaze * 0.6)) > 0.5)] = FOREHEAD
     return face
+
+
+def chin(canvas: Canvas, centre: Array, radius: float, skin_c: float) -> Array:
+    """The head of somebody who lies flat: throat, jaw and nostrils, with no forehead in sight."""
+    rng, uniform = canvas.rng, canvas.rng.uniform
+    turn = np.diag([radius, radius * uniform(0.7, 1.1)]) @ rotation(rng.normal(0, 12))
+    dome = canvas.lumpy(oval((0, 0), (1, 1), squareness=uniform(0.9, 1.4)) @ turn + centre)
+    skin(canvas, dome, skin_c - uniform(0, 1))
+    nose = uniform(-1.05, -0.55)
+    for place, radii, change_c in (
+        ((0, 0.6), (0.7, 0.4), uniform(0, 1)),
+        ((0, nose + 0.6), (uniform(0.3, 0.7), 0.16), uniform(-2, 0)),
+        ((0, nose + 0.3), (0.3, 0.05), uniform(-1, 1)),
+        ((0, nose), (0.2, 0.16), uniform(-4, 0)),
+    ):
+        canvas.paint(oval(place, radii) @ turn + centre, skin_c + change_c, soft=max(0.4, uniform(0.03, 0.12) * radius))
+    return dome
 
 
 def hand(canvas: Canvas, wrist: Array, size: float, degrees: float, skin_c: float) -> None:
@@ -128,17 +152,21 @@ def legs(canvas: Canvas, hips: Array, poses: list[Pose], skin_c: float) -> None:
 def ankle(canvas: Canvas, pose: Pose, sole_c: float) -> None:
     """The ankle and the instep, which show beside the arch and are often as warm as the sole."""
     rng, uniform = canvas.rng, canvas.rng.uniform
-    for side, chance in ((-1, 0.7), (1, 0.25)):
+    for side, chance in ((-1, 0.7), (1, 0.4)):
         if rng.random() < chance:
             centre = pose.at(side * uniform(0.02, 0.13), uniform(0.2, 0.42))
             radii = np.array([uniform(0.1, 0.17), uniform(0.12, 0.26)]) * pose.length
             outline = canvas.lumpy(oval(centre, radii, pose.degrees + rng.normal(0, 12)), 0.12)
-            skin(canvas, outline, sole_c + rng.normal(0, 1.6))
+            skin(canvas, outline, sole_c + rng.normal(0, 1.3))
+        if rng.random() < 0.2:  # the ankle bone
+            centre = pose.at(side * uniform(0.1, 0.16) * pose.breadth, uniform(0.17, 0.33))
+            skin(canvas, canvas.lumpy(oval(centre, rng.uniform(0.04, 0.09, 2) * pose.length)), rng.normal(sole_c, 1))
 
 
-def behind_toes(canvas: Canvas, pose: Pose, sole_c: float) -> None:
-    """A sleeve or a fold of clothing about as warm as the toes in front of it."""
+def behind_sole(canvas: Canvas, pose: Pose, sole_c: float) -> None:
+    """A knee, a sleeve or a fold of clothing about as warm as the part of the sole in front of it."""
     rng, uniform = canvas.rng, canvas.rng.uniform
-    centre = pose.at(uniform(-0.2, 0.2), uniform(0.8, 1.1))
-    outline = oval(centre, rng.uniform(0.12, 0.4, 2) * pose.length, uniform(0, 180), uniform(1, 2))
-    clothing(canvas, outline, max(sole_c + rng.normal(0, 2), canvas.room_c + 1))
+    centre = pose.at(uniform(-0.3, 0.3), uniform(0.8, 1.1) if rng.random() < 0.6 else uniform(0, 0.8))
+    outline = oval(centre, rng.uniform(0.07, 0.4, 2) * pose.length, uniform(0, 180), uniform(1, 2))
+    cover = skin if rng.random() < 0.3 else clothing
+    cover(canvas, outline, max(sole_c + rng.normal(0, 2), canvas.room_c + 1))

@@ -33,21 +33,32 @@ def soles_scene(rng: np.random.Generator, pairs: Pairs, lone: bool = False) -> S
         surroundings.room(canvas, int(rng.integers(0, 8)) if setting > 0.15 else 0)
     if not pasted and setting > 0.15:
         _patient(canvas, scene, poses)
+    elif rng.random() < 0.4:
+        _face_alone(canvas, scene, poses)
     sole_c = max(canvas.room_c + uniform(-1, 2), 19) if rng.random() < 0.15 else uniform(canvas.room_c + 2, 35)
     if pasted:
         sole_c = uniform(canvas.room_c + 1.5, 35)
-    elif setting > 0.15 and rng.random() < 0.35:
-        people.behind_toes(canvas, poses[0], sole_c)
+    elif setting > 0.15:
+        for pose in poses:
+            for _ in range(rng.poisson(0.5)):
+                people.behind_sole(canvas, pose, sole_c)
+        if rng.random() < 0.3:  # the lens is focused on the soles
+            canvas.celsius[:] = blur(canvas.celsius, uniform(0.6, 2))
     chill = rng.random() < 0.4 and not pasted
     style = int(rng.integers(2**31))
     for pose, sole in zip(poses, _pair(rng, pairs), strict=False):
         own_c = sole_c + rng.normal(0, 2.5 if rng.random() < 0.15 else 0.5)
         # Both feet share a style, as a person's do.
         sole = _warmed(np.random.default_rng(style), diseased(rng, sole), own_c, canvas.room_c, chill)
+        if not pasted:  # INAOE's outlines are as jagged as its pixels
+            smooth = uniform(0.5, 1.3)
+            sole = replace(sole, cover=blur(sole.cover, smooth), whole=blur(sole.whole, smooth))
         if not pasted and (setting > 0.15 or rng.random() < 0.5):
             if rng.random() < 0.5:
                 surroundings.warm_print(canvas, pose, own_c)
             people.ankle(canvas, pose, own_c)
+            if rng.random() < 0.3:
+                _flank(canvas, sole, pose)
         set_sole(canvas, scene, sole, pose, 0 if pasted else uniform(0.3, 0.8), uniform(0, 0.014))
     if scene.forehead is not None:
         scene.forehead &= canvas.marks == FOREHEAD
@@ -108,10 +119,14 @@ def footless_scene(rng: np.random.Generator) -> Scene:
     subject = rng.random()
     surroundings.room(canvas, int(rng.integers(0, 40 if subject < 0.4 else 8)), uniform(1, 8))
     centre = np.array(shape[::-1]) / 2
-    if subject > 0.7:
+    if subject > 0.74:
         size, degrees, skin_c = uniform(0.35, 0.85) * min(shape), rng.normal(0, 15), uniform(27, 35)
         for side in rng.choice([-1, 1], rng.integers(1, 3), replace=False):
             people.hand(canvas, centre + size * np.array([side * uniform(0.2, 0.5), 0.45]), size, degrees, skin_c)
+    elif subject > 0.6:
+        canvas.celsius -= uniform(0, 25) * (rng.random() < 0.6)
+        radius = uniform(0.08, 0.34) * min(shape)
+        scene.faces.append(people.head(canvas, rng.normal(centre, 25), radius, uniform(32, 36), cut_out=True))
     elif subject > 0.5:
         scene.faces.append(surroundings.bystander(canvas, rng.normal(centre, 25), uniform(0.1, 0.36) * min(shape)))
     elif subject > 0.4:
@@ -133,7 +148,7 @@ def _shape(rng: np.random.Generator) -> tuple[int, int]:
 
 
 def _pair(rng: np.random.Generator, pairs: Pairs) -> tuple[Cutout, Cutout]:
-    if not pairs or rng.random() < 0.3:
+    if not pairs or rng.random() < 0.5:
         sole = drawn_sole(rng)
         return sole, sole
     first, second = pairs[int(rng.integers(len(pairs)))]
@@ -144,7 +159,7 @@ def _poses(rng: np.random.Generator, shape: tuple[int, int], lone: bool) -> list
     uniform = rng.uniform
     splay = uniform(15, 45) if rng.random() < 0.2 else rng.normal(5, 7)
     gap = uniform(0.14, 0.22) if rng.random() < 0.15 else uniform(0.22, 0.62)
-    roll, breadth, taper = rng.normal(0, 5), uniform(0.85, 1.22), uniform(-0.15, 0.3)
+    roll, breadth, taper = rng.normal(0, 5), rng.triangular(0.8, 1.03, 1.38), uniform(-0.15, 0.35)
     poses = []
     for side in Side:
         outward = 1 if side is Side.LEFT else -1
@@ -180,13 +195,34 @@ def _patient(canvas: Canvas, scene: Scene, poses: list[Pose]) -> None:
     neck = hips + np.array([rng.normal(0, 0.08), -(uniform(0.35, 1.1) if sitting else uniform(0.05, 0.3))]) * unit
     if rng.random() < 0.85:
         people.upper_body(canvas, hips, neck, uniform(0.25, 0.65) * unit, skin_c)
-    if rng.random() < (0.7 if sitting else 0.3):
-        radius = unit * np.exp(uniform(np.log(0.07), np.log(0.24)))
-        face = people.head(canvas, neck - (0, 1.2 * radius), radius, skin_c)
+    radius = unit * np.exp(uniform(np.log(0.07), np.log(0.24)))
+    if not sitting and rng.random() < 0.45:
+        scene.faces.append(people.chin(canvas, neck - (0, 0.6 * radius), radius, skin_c))
+    elif rng.random() < (0.7 if sitting else 0.4):
+        face = people.head(canvas, neck - (0, 1.2 * radius), radius, skin_c, cut_out=rng.random() < 0.2)
         scene.faces.append(face)
         scene.forehead = coverage(canvas.shape, face) > 0.5
     if rng.random() < 0.9:
         people.legs(canvas, hips, poses, skin_c)
+
+
+def _flank(canvas: Canvas, sole: Cutout, pose: Pose) -> None:
+    """A foot that is rolled a little shows a strip of its side, which is not sole."""
+    rng = canvas.rng
+    rolled = replace(pose, bend=pose.bend + rng.choice([-1, 1]) * rng.uniform(0.015, 0.055))
+    heat, cover, _ = placed(canvas, replace(sole, cover=sole.cover * np.clip((0.8 - ALONG) / 0.15, 0, 1)), rolled)
+    canvas.celsius += blur(cover > 0.5, 0.8) * (heat + np.float32(rng.normal(0, 0.7)) - canvas.celsius)
+
+
+def _face_alone(canvas: Canvas, scene: Scene, poses: list[Pose]) -> None:
+    """A screen hides the body, and the patient looks over it."""
+    rng, unit = canvas.rng, canvas.unit
+    place = np.mean([pose.heel for pose in poses], axis=0) + unit * np.array(
+        [rng.normal(0, 0.1), -rng.uniform(0.7, 1.5)]
+    )
+    face = people.head(canvas, place, rng.uniform(0.07, 0.24) * unit, rng.uniform(32, 36), cut_out=rng.random() < 0.7)
+    scene.faces.append(face)
+    scene.forehead = coverage(canvas.shape, face) > 0.5
 
 
 def _warmed(rng: np.random.Generator, sole: Cutout, mean_c: float, room_c: float, chill: bool) -> Cutout:

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from thermo_pacs.analysis.filters import blur, depth, extend
-from thermo_pacs.model.arrays import Array, Image
+from thermo_pacs.model.arrays import Array, Image, Mask
 from thermo_pacs.phantom.canvas import coverage, limb, oval, rounded, smooth_noise
 
 LENGTH, MARGIN = 200, 12
@@ -23,6 +23,7 @@ BODY = np.array(
         *[(0.125, 0.1), (0.085, 0.015)],
     ]
 )
+WAIST, BUNION, BALL = [3, 4], [6], [7, 8, 9]  # corners of the body
 TOE_ROOTS = np.array([(-0.115, 0.8), (-0.015, 0.82), (0.05, 0.79), (0.105, 0.75), (0.155, 0.69)])
 TOE_TIPS = np.array([(-0.108, 0.938), (-0.005, 0.95), (0.062, 0.912), (0.114, 0.862), (0.156, 0.797)])
 TOE_RADII = np.array([0.061, 0.036, 0.034, 0.033, 0.032])
@@ -62,31 +63,49 @@ def shipped_mean_sole() -> Array:
 
 
 def drawn_sole(rng: np.random.Generator, variety: float = 1) -> Cutout:
-    body = coverage(SHAPE, pixels(rounded(BODY + rng.normal(0, 0.008 * variety, BODY.shape))))
+    outline = BODY + rng.normal(0, 0.008 * variety, BODY.shape)
+    outline[WAIST, 0] += rng.normal(0, 0.018 * variety)  # a fallen arch, or a high one
+    outline[BUNION, 0] -= max(0, rng.normal(0, 0.02 * variety))
+    outline[BALL, 1] -= abs(rng.normal(0, 0.035 * variety))
+    body = coverage(SHAPE, pixels(rounded(outline)))
+    cover, relief = _toes(rng, body, variety)
+    heat = _pattern(rng, cover > 0.5, variety) + relief + 0.06 * smooth_noise(rng, SHAPE, 7)
+    return Cutout(np.asarray(heat, np.float32), cover, cover)
+
+
+def _toes(rng: np.random.Generator, body: Image, variety: float) -> tuple[Image, Image]:
+    """The cover with toes, and their relief in °C: skin that faces other skin keeps its heat."""
     fan = np.outer([-1.0, -0.1, 0.3, 0.6, 0.9], [1, 0]) * abs(rng.normal(0, 0.013 * variety))
-    tips = TOE_TIPS + fan + rng.normal(0, (0.003 * variety, 0.008 * variety), TOE_TIPS.shape)
-    radii = TOE_RADII * LENGTH * (1 + rng.normal(0, 0.05 * variety, 5))
-    cover, seams = body, np.zeros(SHAPE, np.float32)
-    for root, tip, radius in zip(pixels(TOE_ROOTS), pixels(tips), radii, strict=True):
-        toe = coverage(SHAPE, limb(root, 0.72 * radius, tip, 0.85 * radius))
-        pad = blur(coverage(SHAPE, oval(tip + np.array([0, 0.25 * radius]), (radius, 1.25 * radius))), 0.7)
+    slope = np.outer([0, 0.4, 0.7, 0.9, 1], [0, 1]) * rng.normal(0, 0.02 * variety)
+    tips = TOE_TIPS + fan + slope + rng.normal(0, (0.003 * variety, 0.008 * variety), TOE_TIPS.shape)
+    tips[:3, 0] += np.array([1, 0.4, 0.15]) * max(0, rng.normal(0, 0.018 * variety))  # hallux valgus
+    radii = TOE_RADII * LENGTH * (1 + rng.normal(0.07, 0.08) * variety + rng.normal(0, 0.05 * variety, 5))
+    roots, stem, softness = pixels(TOE_ROOTS), rng.uniform(0.68, 0.95), rng.uniform(0.7, 1.4)
+    cover = np.maximum(body, coverage(SHAPE, np.vstack([roots[1:], pixels(tips)[:0:-1]])))
+    seams, own = np.zeros(SHAPE, np.float32), np.zeros(SHAPE, np.float32)
+    for root, tip, radius in zip(roots, pixels(tips), radii, strict=True):
+        toe = coverage(SHAPE, limb(root, stem * radius, tip, 0.85 * radius))
+        radii_of_pad = (radius, rng.uniform(1.1, 1.4) * radius)
+        pad = blur(coverage(SHAPE, oval(tip + np.array([0, 0.25 * radius]), radii_of_pad, rng.normal(0, 12))), 0.7)
         cover = np.maximum(cover, np.maximum(toe, pad))
-        seams = np.maximum(seams, 4 * (ring := blur(pad, 1.2)) * (1 - ring))
+        ring = blur(np.maximum(pad, toe * (1 - body)), softness)
+        seams = np.maximum(seams * (1 - ring), 4 * ring * (1 - ring))
+        own += ring * (rng.normal(0, 0.35 * variety) - own)
+    ball = blur(body, softness)
+    sulcus = (1 - ball) * blur(body, 4) * rng.uniform(0, 3) * (np.arange(SHAPE[0]) < MARGIN + 0.3 * LENGTH)[:, None]
+    enclosed = np.clip(2 * blur(cover, 2.5) - 1.3, -0.3, 1)
+    return cover, np.asarray((seams + sulcus) * enclosed * rng.uniform(0.3, 1.8) + own, np.float32)
+
+
+def _pattern(rng: np.random.Generator, inside: Mask, variety: float) -> Array:
+    """INAOE's mean and modes, stretched row by row to an outline."""
     mean, *modes = shipped_mean_sole()
     pattern = mean + np.tensordot(rng.normal(0, variety, len(modes)), modes, 1)
     rows, columns = np.indices(SHAPE, dtype=np.float32)
-    inside = cover > 0.5
     first, last = inside.argmax(axis=1), SHAPE[1] - inside[:, ::-1].argmax(axis=1)
     across = (columns - blur(first[:, None], 6)) / blur((last - first)[:, None], 6) * pattern.shape[1] - 0.5
     down = (rows - MARGIN) / LENGTH * pattern.shape[0] - 0.5
-    heat = cv2.remap(pattern.astype(np.float32), across, down, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
-    # Skin that faces other skin, as between the toes, keeps its heat.
-    heat = (
-        heat
-        + seams * np.clip(2 * blur(cover, 2.5) - 1.3, -0.3, 1) * rng.uniform(0.6, 2.2)
-        + 0.06 * smooth_noise(rng, SHAPE, 7)
-    )
-    return Cutout(np.asarray(heat, np.float32), cover, cover)
+    return cv2.remap(pattern.astype(np.float32), across, down, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
 
 
 def with_patch(sole: Cutout, place: tuple[float, float], radius: float, rise_c: float, soft: float = 2) -> Cutout:
@@ -120,17 +139,17 @@ def _with_gap(rng: np.random.Generator, sole: Cutout) -> Cutout:
     hallux = np.flatnonzero(sole.cover[MARGIN + LENGTH // 10] > 0.5)[0]
     root = np.array([hallux + LENGTH * rng.uniform(0.1, 0.13), MARGIN + LENGTH * rng.uniform(0.14, 0.19)])
     tip = root + LENGTH * np.array([rng.normal(0.005, 0.01), -rng.uniform(0.04, 0.22)])
-    kept = 1 - coverage(SHAPE, limb(root, rng.uniform(1, 3.2), tip, rng.uniform(0.2, 2)))
+    kept = 1 - coverage(SHAPE, limb(root, rng.uniform(1.2, 4), tip, rng.uniform(0.2, 2.6)))
     return replace(sole, cover=sole.cover * kept, whole=sole.whole * kept)
 
 
 def diseased(rng: np.random.Generator, sole: Cutout) -> Cutout:
     """Now and then an amputation, spread toes, an inflamed place, or a cool callus or dressing."""
     if rng.random() < 0.25:
-        rise = rng.uniform(1.5, 5) * rng.choice([1, 1, -1])
+        rise = rng.uniform(1.5, 7) * rng.choice([1, 1, -1])
         place = (rng.uniform(-0.17, 0.17), rng.uniform(0.05, 0.95))
-        sole = with_patch(sole, place, rng.uniform(0.02, 0.11), rise, rng.uniform(0.6, 6))
-    if rng.random() < 0.3:
+        sole = with_patch(sole, place, rng.uniform(0.02, 0.14), rise, rng.uniform(0.7, 2.5) ** 2)
+    if rng.random() < 0.4:
         sole = _with_gap(rng, sole)
     surgery = rng.random()
     if surgery < 0.04:

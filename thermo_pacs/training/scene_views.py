@@ -129,12 +129,19 @@ class SceneViews:
 
     def _view(self, scene: Labelled, corner: Array, shape: tuple[int, ...]) -> View:
         rng, kind = self.rng, self.rng.random()
-        if kind < 0.13 and scene.faces:
+        if kind < (0.17 if scene.feet else 0.6) and scene.faces:
             face = scene.faces[rng.integers(len(scene.faces))]
+            if rng.random() < (0.12 if scene.feet else 0.5):  # as if the survey had taken it for a foot
+                return View.of_foot(face - corner, UP @ rotation(rng.normal(0, 30) + rng.choice([0, 180])), SIZE)
             diameter = float(np.ptp(face, axis=0).mean() * np.exp(rng.normal(0, 0.18)))
             centre = face.mean(axis=0) - corner + rng.normal(0, 0.12 * diameter, 2)
             return View.of_face(centre, diameter, UP @ rotation(rng.normal(0, 8)), SIZE)
-        if kind < 0.62 and scene.feet:
+        if kind > 0.98 and scene.feet:  # as if it had taken toes, or something near them, for a face
+            points, forward = scene.feet[0]
+            length = np.ptp(points @ forward)
+            centre = points.mean(axis=0) + length * (0.4 * forward + rng.normal(0, 0.25, 2))
+            return View.of_face(centre - corner, rng.uniform(0.1, 0.4) * length, UP, SIZE)
+        if kind < 0.66 and scene.feet:
             points, forward = scene.feet[rng.integers(len(scene.feet))]
             forward = forward @ rotation(rng.normal(0, 6) + 180 * (rng.random() < (0.1 if forward[1] < 0 else 0.35)))
             centre, length = points.mean(axis=0), np.ptp(points @ forward)

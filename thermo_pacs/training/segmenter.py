@@ -46,7 +46,7 @@ def _loss(network: SoleNet, batch: Batch) -> Tensor:
     found = outline.sigmoid()
     slack = 200  # keeps Dice defined on a view without soles
     dice = (2 * (found * sole).sum((1, 2, 3)) + slack) / ((found + sole).sum((1, 2, 3)) + slack)
-    loss = 2 * entropy(outline, sole) + 1 - dice.mean()
+    loss = 4 * entropy(outline, sole) + 1.5 * (1 - dice.mean())
     for channel, weight in WEIGHTS.items():
         loss = loss + weight * entropy(logits[channel], small[channel])
 

@@ -23,9 +23,11 @@ def _enlarged(maps: Tensor, factor: float) -> Tensor:
     return functional.interpolate(maps, scale_factor=factor, mode="bilinear")
 
 
-def _local_mean(image: Tensor) -> Tensor:
-    coarse = functional.avg_pool2d(image, 4)
-    return _enlarged(functional.avg_pool2d(coarse, 5, 1, 2, count_include_pad=False), 4)
+def _local_sum(image: Tensor) -> Tensor:
+    """Over 20×20 pixels, at a quarter of the size. onnxruntime convolves much faster than it pools."""
+    for kernel, stride, padding in ((4, 4, 0), (5, 1, 2)):
+        image = functional.conv2d(image, image.new_ones(1, 1, kernel, kernel), None, stride, padding)
+    return image
 
 
 class Rise(nn.Module):
@@ -62,10 +64,10 @@ class SoleNet(nn.Module):
 
     def logits(self, image: Tensor) -> tuple[Tensor, Tensor]:
         inside = (image >= 0).to(image.dtype)
-        share = _local_mean(inside) + 1e-3
+        count = _local_sum(inside) + 0.4
         # Local contrast brings out toes that are as cold as the wall behind them.
-        detail = (image - _local_mean(image * inside) / share) * inside
-        contrast = detail / (_local_mean(detail.abs()) / share + 0.015)
+        detail = (image - _enlarged(_local_sum(image * inside) / count, 4)) * inside
+        contrast = detail / _enlarged(_local_sum(detail.abs()) / count + 0.015, 4)
         maps = torch.cat([(image - 0.45) * 4 * inside, contrast.clamp(-3, 3), inside], 1)
         if self.training:
             maps = maps.contiguous(memory_format=torch.channels_last)
@@ -81,5 +83,6 @@ class SoleNet(nn.Module):
     def forward(self, image: Tensor) -> Tensor:
         """One map for each `Channel`."""
         outline, coarse = self.logits(image)
-        sole, rest = outline.sigmoid(), _enlarged(coarse.sigmoid(), COARSE)
-        return torch.cat([sole * (1 - rest[:, :1]), sole * rest[:, :1], rest[:, 1:]], 1)
+        sole, chances = outline.sigmoid(), coarse.sigmoid()
+        left = sole * _enlarged(chances[:, :1], COARSE)
+        return torch.cat([sole - left, left, _enlarged(chances[:, 1:], COARSE)], 1)
