@@ -12,6 +12,7 @@ services:
       DATABASE_URL: postgresql://thermo:${DATABASE_PASSWORD:?set it in docker/.env}@postgres/thermo?sslmode=disable
     volumes:
       - ./config.toml:/etc/thermo-pacs/config.toml:ro
+      - /etc/localtime:/etc/localtime:ro  # or images that state no offset would be taken for UTC
     ports:
       - 127.0.0.1:11112:11112
     depends_on:

@@ -10,6 +10,7 @@ from tests.support import needs
 from tests.support.service import command
 from thermo_pacs.service.config import Config, ConfigError, known_keys, load
 from thermo_pacs.service.config.routes import Route
+from thermo_pacs.service.isolated import Settings
 from thermo_pacs.service.routing import NotRoutedError, choose_route
 from thermo_pacs.service.store.database import Store
 
@@ -72,6 +73,8 @@ def test_the_smallest_config_listens_on_loopback_and_keeps_its_data_beside_the_f
         ('[routes.camera]\ncalling_ae = "CAM"', "write each route as [[routes]]"),
         ("[[routes]]\n[[routes]]\nattributes.Station = 'x'", "routes.2.attributes: Station is no DICOM keyword"),
         ("[[routes]]\nthermal_camera = true\ncalling_ae = '*'", "any image would count"),
+        ("[[routes]]\n[[routes]]\ncalling_ae = 'CAM_2'\nmirrored = true", "routes.2: an earlier route takes all"),
+        ("[[routes]]\ncalling_ae = 'cam*'\n[[routes]]\ncalling_ae = 'CAM_2'\nmirrored = true", "move it up"),
         ("[[routes]]\nreading.emisivity = 1", "did you mean emissivity?"),
     ],
 )
@@ -79,6 +82,11 @@ def test_a_wrong_or_unsafe_config_is_refused_with_the_place_and_the_cause(read, 
     with pytest.raises(ConfigError, match=re.escape(message)) as refusal:
         read(text)
     assert "written-in-the-file" not in str(refusal.value)
+
+
+def test_a_route_keeps_the_top_levels_thresholds_that_it_does_not_set(read):
+    config = read("thresholds = { focal_c = 2.0, sole_c = 1.0 }\n[[routes]]\nthresholds.focal_c = 3.0")
+    assert Settings.of(config, config.routes[0]).limits.model_dump() == {"focal_c": 3.0, "sole_c": 1.0}
 
 
 def test_a_database_beyond_loopback_is_verified_unless_its_url_says_otherwise(read):

@@ -288,7 +288,8 @@ def test_stow_says_which_parts_it_did_not_take(service):
     assert service.stow(as_file(good), path="/dicom-web/studies/2.25.7").status_code == 409
     assert service.stow().status_code == 400
     assert service.http.post(f"{service.url}/dicom-web/studies", as_file(good)).status_code == 415
-    assert service.http.get(f"{service.url}/metrics", headers={"Host": "elsewhere.example"}).status_code == 403
+    for headers in ({"Host": "elsewhere.example"}, {"X-Forwarded-For": "192.0.2.1"}):
+        assert service.http.get(f"{service.url}/metrics", headers=headers).status_code == 403
 
 
 def test_a_withdrawal_takes_everything_back_and_is_audited(service, pacs, ehr, patient):
@@ -309,7 +310,7 @@ def test_a_rejection_note_withdraws_its_source_even_if_it_comes_first(service, p
     source, late = thermogram(patient), thermogram(patient)
     service.process(source, calling_ae="PACS")
     for named in (source, late):
-        note = rejection_note([named])
+        note = read_bytes(rejection_note([named]))
         note.ManufacturerModelName = "Another PACS"
         service.send(note, calling_ae="PACS")
     assert service.settled(source)["status"] == service.process(late)["status"] == "withdrawn"

@@ -13,13 +13,13 @@ from alembic.migration import MigrationContext
 from tests.service.stored.make import PATIENT, SETTINGS
 from tests.support.processes import wait_for
 from tests.support.scripted import ScriptedEhr, ScriptedMllp, ScriptedPacs, kinds
-from tests.support.service import BORN, Service, dicom, fhir, progress, reasons, thermogram
+from tests.support.service import BORN, Service, as_file, dicom, fhir, progress, reasons, thermogram
 from thermo_pacs.dicom.rejection import rejected_uids
 from thermo_pacs.model.anatomy import Side
 from thermo_pacs.model.exam import Patient
-from thermo_pacs.service import actions
+from thermo_pacs.service import actions, intake
 from thermo_pacs.service.config import Config
-from thermo_pacs.service.store import exams, tables
+from thermo_pacs.service.store import exams, jobs, outbox, reports, tables
 from thermo_pacs.service.store.database import SQLITE_FILE, Store, StoreError
 from thermo_pacs.service.store.jobs import JobError
 
@@ -103,6 +103,23 @@ def test_a_backup_taken_while_running_restores_elsewhere_and_finishes_its_delive
         restored.wait(source, lambda job: set(progress(job, "away").values()) == {"sent"})
         assert kinds(away.study(source)) == ["source", "seg", "sr", "summary", "pdf"]
         assert len(restored.jobs()) == len(service.jobs())
+
+
+def test_what_waits_for_a_renamed_destination_is_held_until_the_name_is_back(tmp_path):
+    def start_with(name):
+        store = Store(Config(data_dir=tmp_path, destinations={name: {"type": "folder", "path": tmp_path}}))
+        store.upgrade()
+        outbox.follow_config(store)
+        return store
+
+    store = start_with("old")
+    job_id = intake.accept(store, as_file(thermogram(Modality="CT")), intake.Origin("CAMERA", "US", "")).job_id
+    with store.writing() as db:
+        jobs.add_deliveries(db, job_id, 0, [("old", "sr", "pending")])
+        jobs.advance(db, job_id, "analysed")
+    held = reports.show_job(start_with("new"), job_id)
+    assert (held["status"], "no longer has this destination" in reasons(held)) == ("held", True)
+    assert reports.show_job(start_with("old"), job_id)["status"] == "sending"
 
 
 @pytest.mark.parametrize("version", range(1, int(tables.FORMAT_VERSION) + 1))

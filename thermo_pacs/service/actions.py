@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import sqlalchemy as sa
 
+from thermo_pacs.service import photos, retention
 from thermo_pacs.service.config.destinations import Kind
 from thermo_pacs.service.store import audit, exams, jobs
 from thermo_pacs.service.store.database import Store, storable
@@ -16,7 +17,8 @@ def retry(store: Store, job_id: int, actor: str) -> None:
     """Tries the job's unsent deliveries again at once, and its analysis if that failed or is held."""
     with store.writing() as db:
         job = _take_with_instance(db, job_id)
-        unsent = [row for row in jobs.deliveries_of(db, job_id) if row.status in jobs.UNSENT]
+        reachable = (row for row in jobs.deliveries_of(db, job_id) if row.destination in store.config.destinations)
+        unsent = [row for row in reachable if row.status in jobs.UNSENT]
         again = deliveries.update().where(deliveries.c.id.in_([row.id for row in unsent]))
         db.execute(again.values(status=Progress.PENDING, due=0, updated=time.time()))
         waiting = destinations.c.name.in_([row.destination for row in unsent])
@@ -79,6 +81,8 @@ def _withdraw(store: Store, db: sa.Connection, job_id: int, actor: str, reason: 
     job = jobs.take(db, job_id)
     if job.stage == Stage.WITHDRAWN:
         return False
+    if photos.is_photo(job) and not job.purged:
+        retention.remove_images(db, job)
     jobs.cancel(db, job_id, "The job was withdrawn.")
     reached = dict.fromkeys(row.destination for row in jobs.deliveries_of(db, job_id) if row.arrivals)
     jobs.add_deliveries(db, job_id, job.revision or 0, [(name, Kind.WITHDRAWAL, Progress.PENDING) for name in reached])

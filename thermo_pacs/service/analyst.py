@@ -38,6 +38,8 @@ class _Run:
             photo = photos.photo_of(db, job) if self.route.photo else None
         settings = isolated.Settings.of(config, self.route)
         analysis = pool.call(isolated.analyse, source, settings, earlier, revision, photo)
+        if analysis.lacks_photo and self._hold_for_photo():
+            return
         started = time.perf_counter()
         if self._record(exams.Stored(job.id, revision, exam, analysis.findings), analysis.files, earlier):
             self.store.wake_couriers()
@@ -53,6 +55,16 @@ class _Run:
                 seconds={step: round(spent, 4) for step, spent in seconds.items()},
             )
 
+    def _hold_for_photo(self) -> bool:
+        """A refusal for want of the photo must not supersede measurements."""
+        with self.store.writing() as db:
+            standing = self._is_current(db) and exams.get(db, self.job.id)
+            if not standing or standing.findings.status != "analysed":
+                return False
+            jobs.advance(db, self.job.id, Stage.HELD, reason=photos.AWAITED)
+            audit.record(db, audit.SERVICE, Stage.HELD, self.job.id, photos.AWAITED)
+        return True
+
     def _record(self, stored: exams.Stored, made: dict[str, bytes], earlier: list[tuple[Exam, Findings]]) -> bool:
         job, exam, findings = self.job, stored.exam, stored.findings
         with self.store.writing() as db:
@@ -65,7 +77,8 @@ class _Run:
             files.put(db, job.id, stored.revision, made | {files.EXAM: exam.model_dump_json().encode()})
             exams.put(db, stored)
             if stored.revision:
-                jobs.cancel(db, job.id, "A re-run superseded it.", deliveries.c.kind != Kind.SOURCE)
+                gone = deliveries.c.destination.not_in(self.store.config.destinations)
+                jobs.cancel(db, job.id, "A re-run superseded it.", (deliveries.c.kind != Kind.SOURCE) | gone)
             self._plan(db, stored.revision, made)
             reason = findings.reason and storable(findings.reason)
             jobs.advance(db, job.id, findings.status, reason=reason, revision=stored.revision, route=self._route_name)

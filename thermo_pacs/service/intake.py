@@ -217,9 +217,11 @@ def _file(store: Store, db: sa.Connection, arrival: _Arrival) -> tuple[Outcome, 
 
 def _again(store: Store, db: sa.Connection, job: Record, arrival: _Arrival) -> Outcome:
     """A repeat starts nothing, unless its job was waiting for the image, or for a route that now takes it."""
-    if job.purged:
+    if job.purged and job.stage != Stage.WITHDRAWN:
         files.replace(db, job.id, 0, files.SOURCE, arrival.content)
         jobs.advance(db, job.id, job.stage, purged=False)
+        if arrival.photo_of:
+            photos.arrived(store, db, arrival.photo_of)
     if job.stage == Stage.SKIPPED and arrival.route and not jobs.rival_of(db, job):
         origin = arrival.origin
         jobs.advance(db, job.id, job.stage, calling_ae=origin.calling_ae, called_ae=origin.called_ae)

@@ -33,7 +33,8 @@ class Settings:
 
     @classmethod
     def of(cls, config: Config, route: Route) -> "Settings":
-        bundles, limits = route.bundles or config.bundles, route.thresholds or config.thresholds
+        own = route.thresholds.model_dump(exclude_unset=True) if route.thresholds else {}
+        bundles, limits = route.bundles or config.bundles, config.thresholds.model_copy(update=own)
         return cls(bundles, limits, route.mirrored, config.timezone, route.reading, route.photo)
 
     @classmethod
@@ -55,6 +56,7 @@ class Analysis:
     findings: Findings
     files: dict[str, bytes]
     seconds: dict[str, float]
+    lacks_photo: bool
 
 
 def warm_up(every_route: Sequence[Settings]) -> None:
@@ -74,20 +76,20 @@ def analyse(
     from thermo_pacs.dicom.read import read_bytes
     from thermo_pacs.pipeline import process
 
-    started = perf_counter()
-    results = process(read_bytes(source), settings.options(), earlier, revision, read_bytes(photo) if photo else None)
+    started, options = perf_counter(), settings.options()
+    results = process(read_bytes(source), options, earlier, revision, read_bytes(photo) if photo else None)
     examined = perf_counter()
     files = results.files()
-    return Analysis(results.findings, files, {"examine": examined - started, "results": perf_counter() - examined})
+    seconds = {"examine": examined - started, "results": perf_counter() - examined}
+    return Analysis(results.findings, files, seconds, options.needs_photo and photo is None)
 
 
 def rejection_note(instances: Sequence[bytes], superseded: bool) -> bytes:
     from thermo_pacs.dicom import rejection
-    from thermo_pacs.dicom.filing import encode
     from thermo_pacs.dicom.read import read_bytes
 
     title = rejection.QUALITY if superseded else rejection.PATIENT_SAFETY
-    return encode(rejection.rejection_note(map(read_bytes, instances), title))
+    return rejection.rejection_note(map(read_bytes, instances), title)
 
 
 def uncompressed(source: bytes) -> bytes:

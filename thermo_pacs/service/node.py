@@ -79,6 +79,7 @@ class _Node:
         from thermo_pacs.service.courier import Courier
         from thermo_pacs.service.listener import DicomListener
         from thermo_pacs.service.repeating import Repeater
+        from thermo_pacs.service.store import outbox
         from thermo_pacs.service.store.database import Store
         from thermo_pacs.service.workflows import Workflows
 
@@ -89,6 +90,7 @@ class _Node:
         self._couriers: list[Repeater] = []
         self._chores: list[Repeater] = []
         if pool:
+            outbox.follow_config(store)
             couriers = {name: Courier(store, pool, name, self._name) for name in config.destinations}
             self._couriers = [Repeater(name, each.deliver_next, _COURIER_POLL_S) for name, each in couriers.items()]
             self._chores = [

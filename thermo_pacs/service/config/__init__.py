@@ -34,9 +34,13 @@ class Worker(Section):
 
 
 class Retention(Section):
-    days: NonNegativeFloat = Field(default=90, description="How long to keep images that an archive holds too.")
+    days: NonNegativeFloat = Field(
+        default=90, description="How long to keep images that an archive holds too, and visible photos."
+    )
     skipped_days: NonNegativeFloat | None = Field(
-        default=None, description="How long to keep skipped images that no archive holds; by default for ever."
+        default=None,
+        description="How long to keep other skipped images that no archive holds; by default for ever. "
+        "If it is below `days`, it shortens the life of photos too.",
     )
 
 
@@ -86,6 +90,9 @@ class Config(Section):
         for number, route in enumerate(self.routes, 1):
             if unknown := set(route.destinations or ()) - self.destinations.keys():
                 raise ValueError(f"routes.{number}.destinations: there is no destination {', '.join(sorted(unknown))}")
+            earlier = self.routes[: number - 1]
+            if route.mirrored and any(not other.mirrored and other.covers(route) for other in earlier):
+                raise ValueError(f"routes.{number}: an earlier route takes all its images, unmirrored; move it up")
         if self.console:
             if not self.http:
                 raise ValueError("console: it is served over HTTP, so add an [http] section, which may be empty")

@@ -42,7 +42,7 @@ class Route(Section):
     photo: bool = Field(default=False, description="A bundle may see the visible photo, which may show a face.")
     reading: ReadOptions = Field(default=ReadOptions(), description="How to read the pixels.")
     bundles: Bundles | None = Field(default=None, description="In place of the top level's.")
-    thresholds: Limits | None = Field(default=None, description="In place of the top level's.")
+    thresholds: Limits | None = Field(default=None, description="Each that is given replaces the top level's.")
     destinations: OneOrMore[str] | None = Field(default=None, description="Their names; by default all.")
 
     @field_validator("attributes")
@@ -54,12 +54,24 @@ class Route(Section):
             raise ValueError(f"{', '.join(sorted(unknown))} is no DICOM keyword (such as StationName)")
         return attributes
 
+    @property
+    def _conditions(self) -> dict[str, tuple[str, ...]]:
+        given = {"calling_ae": self.calling_ae, "called_ae": self.called_ae, **self.attributes}
+        return {key: each for key, each in given.items() if each and all(pattern.strip("*") for pattern in each)}
+
     @model_validator(mode="after")
     def _names_its_camera(self) -> Self:
-        conditions = filter(None, (self.calling_ae, self.called_ae, *self.attributes.values()))
-        if self.thermal_camera and not any(all(pattern.strip("*") for pattern in each) for each in conditions):
+        if self.thermal_camera and not self._conditions:
             raise ValueError("thermal_camera needs calling_ae, called_ae or attributes, or any image would count")
         return self
+
+    def covers(self, other: "Route") -> bool:
+        """Whether its patterns plainly take all that the other's take."""
+        theirs = other._conditions
+        return all(
+            key in theirs and all(_fits(pattern, ours) for pattern in theirs[key])
+            for key, ours in self._conditions.items()
+        )
 
     def matches(self, dataset: "Dataset", calling_ae: str, called_ae: str) -> bool:
         return (

@@ -24,6 +24,13 @@ APPLICATION, APPLICATION_VERSION, QUEUE, WORKFLOW = "thermo-pacs", "1", "analysi
 SQLITE_FILE = "thermo-pacs.db"
 # Kept free on the disk, so that what was acknowledged can still be finished.
 RESERVE_BYTES, RESERVE_SHARE = 200 * 2**20, 0.1
+_PRAGMAS = (
+    "journal_mode=WAL",
+    "synchronous=FULL",
+    "foreign_keys=ON",
+    "secure_delete=ON",  # or a removed photo would linger in the file's free pages
+    "journal_size_limit=33554432",
+)
 
 
 class StoreError(ThermoPacsError):
@@ -182,7 +189,7 @@ def _sqlite(file: Path) -> sa.Engine:
 
     @sa.event.listens_for(engine, "connect")
     def set_up(connection: sqlite3.Connection, _: object) -> None:
-        for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "journal_size_limit=33554432"):
+        for pragma in _PRAGMAS:
             connection.execute(f"PRAGMA {pragma}")
 
     return engine

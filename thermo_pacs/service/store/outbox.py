@@ -12,6 +12,7 @@ from thermo_pacs.service.store.database import Store, lock, storable
 from thermo_pacs.service.store.tables import Progress, Record, deliveries, destinations
 
 _FIRST_RETRY_S = 1.0
+_GONE = "The config no longer has this destination. Put it back, or re-run the job for today's destinations."
 
 
 @dataclass(frozen=True)
@@ -123,6 +124,28 @@ class Outbox:
             retry_at = now + self._pause(failures) if Progress.PENDING in statuses else 0
             return health | {"failures": failures, "retry_at": retry_at, "last_error": storable(errors[0])}
         return health
+
+
+def follow_config(store: Store) -> None:
+    """Holds what waits for a destination that was renamed or removed, and frees it when that is back."""
+    configured = deliveries.c.destination.in_(store.config.destinations)
+    for chosen, status, reason in (
+        (sa.and_(deliveries.c.status == Progress.PENDING, ~configured), Progress.HELD, _GONE),
+        (
+            sa.and_(deliveries.c.status == Progress.HELD, deliveries.c.reason == _GONE, configured),
+            Progress.PENDING,
+            None,
+        ),
+    ):
+        with store.reading() as db:
+            job_ids = db.scalars(sa.select(deliveries.c.job_id).where(chosen).distinct()).all()
+        for job_id in job_ids:
+            with store.writing() as db:
+                job = jobs.take(db, job_id)
+                db.execute(
+                    deliveries.update().where(chosen).filter_by(job_id=job_id).values(status=status, reason=reason)
+                )
+                jobs.advance(db, job_id, job.stage)
 
 
 def _asked_pause(outcomes: Mapping[int, Outcome]) -> float:

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from thermo_pacs.service.store.database import Store, storable
 from thermo_pacs.service.store.jobs import UNSENT, JobError, get
-from thermo_pacs.service.store.tables import Progress, Record, Status, audit, deliveries, destinations, jobs
+from thermo_pacs.service.store.tables import Record, Status, audit, deliveries, destinations, jobs
 
 Report = dict[str, Any]
 
@@ -104,5 +104,5 @@ def destination_health(store: Store) -> list[Report]:
         | {"up": row.failures == 0 and row.name in store.config.destinations}
         | {str(status): unsent.get((row.name, status), 0) for status in UNSENT}
         for row in rows
-        if row.name in store.config.destinations or (row.name, Progress.PENDING) in unsent
+        if row.name in store.config.destinations or any((row.name, status) in unsent for status in UNSENT)
     ]
