@@ -17,7 +17,8 @@ from tests.support.confined import Confined
 from tests.support.processes import free_port, wait_for
 from thermo_pacs.model.anatomy import Side
 from thermo_pacs.phantom.clinic import phantom
-from thermo_pacs.service.console import accounts
+from thermo_pacs.service.console import accounts, sessions
+from thermo_pacs.service.console.visits import COOKIE
 from thermo_pacs.service.store import reports
 
 PASSWORD = "only for this test"
@@ -63,11 +64,15 @@ class Page:
 
 
 class User:
-    def __init__(self, service, name=None):
+    def __init__(self, service, name=None, authority=None):
         self.root, self.http = f"{service.url}/console", requests.Session()
-        self.http.trust_env = False
+        self.http.trust_env, self.http.verify = False, str(authority.file) if authority else True
         if name:
             assert self.log_in(name).url == f"{self.root}/"
+
+    @property
+    def csrf(self):
+        return sessions.derived(self.http.cookies[COOKIE], "csrf")
 
     def get(self, path, **arguments):
         return Page(self.http.get(path if "://" in path else self.root + path, **arguments))
@@ -79,8 +84,11 @@ class User:
     def log_in(self, name, password=PASSWORD, **fields):
         return self.submit(self.get("/login"), "password", name=name, password=password, **fields)
 
+    def search(self, path, text):
+        return Page(self.http.post(f"{self.root}/search?to={path}", {"csrf": self.csrf, "text": text}))
+
     def choose(self, patient_id):
-        return self.submit(self.get("/upload", params={"q": patient_id}), f'"patient_id" value="{patient_id}"')
+        return self.submit(self.search("/upload", patient_id), f'"patient_id" value="{patient_id}"')
 
     def preview(self, page, content, file_name="feet.csv", **fields):
         return self.submit(page, "multipart", {"file": (file_name, content)}, **fields)

@@ -12,7 +12,7 @@ from tests.console.support import PASSWORD, Page, User, account, provider, trail
 from tests.support.service import thermogram, write_config
 from thermo_pacs.cli.main import app as command
 from thermo_pacs.service.config import ConfigError, load
-from thermo_pacs.service.console import accounts, app, exams, login, operations, sessions, upload
+from thermo_pacs.service.console import accounts, app, exams, login, operations, searches, sessions, upload
 from thermo_pacs.service.console.visits import COOKIE
 from thermo_pacs.service.store import tables
 from thermo_pacs.service.store.database import Store
@@ -31,7 +31,7 @@ def age(service, table, seconds, *columns, **chosen):
 def test_no_page_opens_without_a_login_even_on_loopback(site):
     stranger = User(site.service)
     _, hidden = stranger.get("/login").form("password")
-    for method, path in [*routes(exams, upload, operations), ("POST", "/logout")]:
+    for method, path in [*routes(exams, upload, operations, searches), ("POST", "/logout"), ("POST", "/password")]:
         answer = stranger.http.request(method, stranger.root + path, data=hidden, allow_redirects=False)
         assert (answer.status_code, answer.content) == (303, b""), path
         assert answer.headers["Location"].startswith("/console/login")
@@ -55,7 +55,7 @@ def test_a_clinician_is_kept_out_of_the_pages_for_it(site):
 
 def test_no_form_is_taken_without_this_logins_token_or_from_another_site(site):
     own, others = (user.get("/").form("logout")[1] for user in (site.admin, site.nurse))
-    for path in (path for method, path in routes(login, upload, operations) if method == "POST"):
+    for path in (path for method, path in routes(login, upload, operations, searches) if method == "POST"):
         files = {"file": b"1"} if path == "/upload/1" else None
         for fields, origin in (({"a": "b"}, "same-origin"), (others, "same-origin"), (own, "same-site")):
             answer = site.admin.http.post(
@@ -73,6 +73,39 @@ def test_pages_are_not_cached_or_framed_and_the_cookie_changes_at_login(site):
     assert "default-src 'none'" in headers["Content-Security-Policy"]
     assert "frame-ancestors 'none'" in headers["Content-Security-Policy"]
     assert user.http.cookies[COOKIE] != before
+
+
+def test_the_cookie_is_for_https_alone_behind_a_proxy_that_adds_tls(site):
+    for origin, secure in (("https://thermo.example", True), (site.service.url, False)):
+        page = User(site.service).log_in("nurse", headers={"Origin": origin})
+        assert ("Secure" in page.response.history[0].headers["Set-Cookie"]) == secure
+
+
+def test_no_address_holds_what_was_searched_for_and_no_other_login_can_open_it(site):
+    for path in ("/", "/upload", "/audit"):
+        page = site.admin.submit(site.admin.get(path), 'role="search"', text="Sought")
+        assert urlsplit(page.url).path == f"/console{path}"
+        assert 'value="Sought"' in page.response.text
+        assert "Sought" not in page.url + "".join(re.findall(r'href="[^"]*"', page.response.text))
+        assert "Sought" not in site.nurse.get(page.url).response.text
+
+
+def test_users_change_their_own_password_which_ends_their_other_logins(site):
+    name, new = account(site.service, "changer"), "another long password"
+    user, elsewhere = User(site.service, name), User(site.service, name)
+
+    def change(current=PASSWORD, new=new, again=None):
+        return user.submit(user.get("/password"), "current", current=current, new=new, again=again or new).text
+
+    assert "current password is wrong" in change(current="a guess")
+    assert "differ" in change(again=new.upper())
+    assert "12 to 256 characters" in change(new="short")
+    assert elsewhere.get("/").url == f"{user.root}/"
+    assert "Your password is changed" in change()
+    assert "/login" in elsewhere.get("/").url
+    assert (elsewhere.log_in(name).status, elsewhere.log_in(name, new).status) == (403, 200)
+    assert (name, "password set", name) in trail(site.service)
+    assert ["Too many" in change(current="a guess") for _ in range(6)] == [False] * 5 + [True]
 
 
 @pytest.mark.parametrize("cause", ["logout", "idle", "old", "password", "role", "removal"])
@@ -119,7 +152,8 @@ def test_one_address_cannot_try_a_password_on_every_name(site, monkeypatch):
 def test_each_view_of_a_patient_is_audited_and_none_is_logged(site):
     job = site.service.process(source := thermogram(PatientID=site.register("WATCHED"), PatientName="Watched^Phantom"))
     exam = f"/exams/{job['id']}"
-    for path in ("/?q=watched", exam, f"{exam}/summary.png", f"{exam}/report.pdf"):
+    site.nurse.search("/", "watched")
+    for path in (exam, f"{exam}/summary.png", f"{exam}/report.pdf"):
         assert site.nurse.get(path).status == 200
     site.nurse.choose("WATCHED")
     site.admin.get(f"/jobs/{job['id']}")
@@ -130,7 +164,7 @@ def test_each_view_of_a_patient_is_audited_and_none_is_logged(site):
         ("nurse", "viewed", "upload"),
         ("it", "viewed", "job"),
     ]
-    assert "nurse at 127.0.0.1 viewed report.pdf WATCHED" in site.admin.get("/audit?q=WATCHED").text
+    assert "nurse at 127.0.0.1 viewed report.pdf WATCHED" in site.admin.search("/audit", "WATCHED").text
     assert "watched" not in site.service.log_path.read_text().lower()
 
 
@@ -150,6 +184,9 @@ def test_openid_logins_get_the_role_of_their_group_and_work_in_one_browser_once(
             assert user.get(back).url == f"{user.root}/upload"
             assert user.get("/queue").status == queue
             assert user.get(back).status == 403
+        assert "organisation's login" in user.get("/password").text
+        user.submit(user.get("/"), "logout")
+        assert 'type="password"' in user.get("/oidc").response.text  # the provider asks again
         user, back = at_provider("porter.transport")
         assert "in no group" in user.get(back).text
         assert "/login" in user.get("/").url

@@ -114,6 +114,9 @@ def test_a_nurse_files_a_picture_and_a_podiatrist_finds_it(tablet, site, tmp_pat
     tablet.follow("link", "pwned")
     tablet.shows(NAME, "Accession <u>W6", "Over the limit")
     expect(page.get_by_role("img", name="left minus right")).to_have_count(6)
+    tablet.follow("link", "Password")
+    tablet.shows("Current password")
+    page.go_back()
     tablet.follow("button", "Log out")
     tablet.shows("Log in")
     page.go_back()
@@ -134,7 +137,7 @@ def test_it_retries_and_withdraws_a_job_and_pages_through_the_trail(tablet, site
     tablet.follow("button", "Withdraw")
     assert site.service.settled(source)["reason"] == SCRIPT
     for _ in range(PAGE_SIZE):
-        site.admin.get("/audit?q=<s>HELD")
+        site.admin.search("/audit", "<s>HELD")
     tablet.follow("link", "Audit")
     tablet.reach("searchbox", "patient ID").type("<s>HELD")
     tablet.follow("button", "Search")

@@ -7,6 +7,7 @@ from datetime import date
 from types import SimpleNamespace
 
 from tests.console.support import User, account, csv
+from tests.support.certificates import Authority
 from tests.support.postgres import Postgres
 from tests.support.processes import wait_for
 from tests.support.scripted import ScriptedEhr, kinds
@@ -60,7 +61,7 @@ def test_odd_exams_have_a_page_too(site):
         assert ("viewer.example" in page.response.text) == bool(source.PatientID)
     for path in ("/exams/999999", "/exams/" + "9" * 30, "/exams/1/source.dcm", "/?after=x", "/upload/%00"):
         assert site.nurse.get(path).status == 404
-    assert "No exam matches" in site.nurse.get("/?q=%00%25_'").text
+    assert "No exam matches" in site.nurse.search("/", "\0%_'").text
 
 
 def test_it_sees_why_a_delivery_is_held_or_failed_and_retries_or_withdraws_it(site):
@@ -81,28 +82,34 @@ def test_it_sees_why_a_delivery_is_held_or_failed_and_retries_or_withdraws_it(si
     assert kinds(site.pacs.study(source))[-1] in ("withdrawal", "supersession")
     assert {each["action"] for each in done["audit"] if each["actor"] == "it at 127.0.0.1"} >= {"retried", "withdrawn"}
     assert site.nurse.get(f"/exams/{job['id']}").status == 404
-    assert "No exam matches" in site.nurse.get("/?q=LATE").text
+    assert "No exam matches" in site.nurse.search("/", "LATE").text
 
 
-def test_a_login_and_an_upload_move_between_nodes_on_postgresql(tmp_path):
+def test_a_login_and_an_upload_move_between_nodes_on_postgresql_over_tls(tmp_path):
+    authority = Authority(tmp_path)
+    http = {"tls": authority.issue("console") | {"ca_file": None}}
     with Postgres() as database, ScriptedEhr() as ehr:
-        shared = {"database_url": database.url(), "destinations": {"ehr": fhir(ehr)}, "http": {}, "console": {}}
+        shared = {"database_url": database.url(), "destinations": {"ehr": fhir(ehr)}, "http": http, "console": {}}
         with Service(tmp_path / "a", **shared) as whole, Service(tmp_path / "b", role="listener", **shared) as listener:
-            user = User(whole, account(whole, "it", "admin"))
+            for node in (whole, listener):
+                node.url = node.url.replace("http:", "https:")
+            user = User(whole, account(whole, "it", "admin"), authority)
+            assert [cookie.secure for cookie in user.http.cookies] == [True]
             start = user.choose("ROAMING")
             preview = user.preview(user.get(start.url.replace(whole.url, listener.url)), csv(), barefoot="10")
             assert preview.url.startswith(listener.url)
             user.file(user.get(start.url))
             wait_for(lambda: ehr.transactions)
             user.root = f"{listener.url}/console"
-            assert "Flagged" in user.get("/?q=roam").text
+            assert "Flagged" in user.search("/", "roam").text
             assert "barefoot for 10 minutes" in user.get("/exams/1").text
-            assert [user.get(path).status for path in ("/queue", "/jobs/1", "/audit?q=%00")] == [200] * 3
+            pages = user.get("/queue"), user.get("/jobs/1"), user.search("/audit", "\0")
+            assert [page.status for page in pages] == [200] * 3
 
-            statuses = [User(node).log_in("it", "wrong").status for node in (whole, listener) * 3]
+            statuses = [User(node, authority=authority).log_in("it", "wrong").status for node in (whole, listener) * 3]
             assert statuses == [403] * 5 + [429]
             ehr.stop()
-            assert "The EHR cannot be searched" in user.get("/upload?q=ROAMING").text
+            assert "The EHR cannot be searched" in user.search("/upload", "ROAMING").text
             database.stop()
             assert "database cannot be used" in user.get("/").text
 

@@ -11,6 +11,8 @@ from tests.support.camera_files import flir_jpeg, table
 from tests.support.processes import wait_for
 from tests.support.scripted import kinds
 from tests.support.service import SYSTEM, as_file, thermogram
+from thermo_pacs.dicom.identity import RESULTS_MODEL
+from thermo_pacs.model.exam import Patient
 from thermo_pacs.service import actions
 from thermo_pacs.service.console import app, drafts
 from thermo_pacs.service.store import exams, reports, tables
@@ -53,7 +55,7 @@ def test_the_list_holds_todays_orders_for_the_camera_and_warns_of_namesakes(site
     page = site.nurse.get("/upload")
     assert ("Listed" in page.text, "Scanned" in page.text, "Earlier" in page.text) == (True, False, False)
     assert page.text.count("Another patient has this name") == 2
-    assert "Twin" not in site.nurse.get("/upload?q=phantom+lis").text
+    assert "Twin" not in site.nurse.search("/upload", "phantom lis").text
 
 
 def test_the_ehr_is_searched_by_id_or_name_and_a_doubtful_patient_cannot_be_chosen(site):
@@ -61,7 +63,7 @@ def test_the_ehr_is_searched_by_id_or_name_and_a_doubtful_patient_cannot_be_chos
     link = [{"type": "replaced-by", "other": {"reference": "Patient/1"}}]
     merged = {"identifier": [{"system": SYSTEM, "value": "EHR-2"}], "name": [{"family": "Findable"}], "link": link}
     site.ehr.request("POST", "Patient", json={"resourceType": "Patient", **merged})
-    page = site.nurse.get("/upload?q=Findable")
+    page = site.nurse.search("/upload", "Findable")
     assert ("EHR-1" in page.text, "EHR-2" in page.text) == (True, False)
     assert "Findable ID EHR-1 Born 1960-01-01" in site.nurse.submit(page, "EHR-1").text
 
@@ -104,12 +106,39 @@ def test_a_picture_from_before_this_visit_needs_a_check_of_its_own(site):
     nurse, earlier = site.nurse, datetime.now().astimezone().replace(microsecond=0) - timedelta(days=400)
     start = nurse.choose(site.register("OLD"))
     warning = f"dates from {earlier:%Y-%m-%d %H:%M}"
-    assert warning in nurse.preview(start, csv(), saved=earlier.isoformat()).text
+    undated = nurse.preview(start, csv(), saved=earlier.isoformat()).text
+    assert (warning in undated, f"Taken {earlier:%Y-%m-%d %H:%M}" in undated) == (True, True)
+    assert "dated by its upload" in nurse.preview(start, csv(), saved="1970-01-01T00:00:00Z").text
     assert "clock was not set" in nurse.preview(start, flir_jpeg(picture(), "2000:01:01 00:05:00")).text
     preview = nurse.preview(start, flir_jpeg(picture(), f"{earlier:%Y:%m:%d %H:%M:%S}"), "IR_1.jpg")
     assert warning in preview.text
     assert "tick each check" in nurse.file(preview).text
     assert settled(site, nurse.file(preview, checked_time="on")).exam.taken == earlier
+
+
+def test_a_dicom_file_of_the_chosen_patient_is_filed_as_it_is(site):
+    source = thermogram(celsius=picture(), PatientID=site.register("OWN-DICOM"), PatientName="Maiden^Name")
+    preview = site.nurse.preview(site.nurse.choose("OWN-DICOM"), as_file(source), "feet.dcm")
+    for words in ("Flagged: the left foot", f"Accession {source.AccessionNumber}", "dates from 2026-03-01"):
+        assert words in preview.text
+    settled(site, site.nurse.file(preview, checked_time="on"))
+    assert site.pacs.study(source)[0] == source
+    assert "record already" in site.nurse.preview(site.nurse.choose("OWN-DICOM"), as_file(source)).text
+
+
+def test_a_dicom_file_that_names_nobody_joins_the_order_as_a_new_instance(site):
+    source = thermogram(Patient(id=""), celsius=picture(), SpecificCharacterSet="ISO_IR 100", StationName="Süd")
+    preview = site.nurse.preview(site.nurse.choose("TWIN-2"), as_file(source))
+    exam = settled(site, site.nurse.file(preview, checked_time="on")).exam
+    (filed,) = (each for each in site.pacs.stored if each.SOPInstanceUID == exam.instance_uid)
+    assert (filed.PatientID, filed.AccessionNumber, filed.StudyInstanceUID) == ("TWIN-2", "W3", "2.25.3")
+    assert (filed.StationName, filed.PixelData) == ("Süd", source.PixelData)
+    assert filed.SOPInstanceUID != source.SOPInstanceUID
+    assert "under another patient" in site.nurse.preview(site.nurse.choose("TWIN-1"), as_file(source)).text
+
+
+def twin(**attributes):
+    return as_file(thermogram(**{"PatientID": "TWIN-1"} | attributes))
 
 
 @pytest.mark.parametrize(
@@ -118,7 +147,14 @@ def test_a_picture_from_before_this_visit_needs_a_check_of_its_own(site):
         (lambda: csv(sides=()), {}, "To retake it: Take the picture again"),
         (lambda: b"", {}, "Choose the camera's file"),
         (lambda: flir_jpeg(picture())[:900], {}, "cut short"),
-        (lambda: as_file(thermogram()), {}, "names a patient of its own"),
+        (lambda: twin(PatientID="TWIN-2"), {}, "another patient's: it states another patient ID"),
+        (lambda: twin(PatientBirthDate="19700101"), {}, "another birth date"),
+        (lambda: twin(PatientID="", PatientName="Dummy"), {}, "another family name"),
+        (lambda: twin(Modality="CT"), {}, "It is no thermogram"),
+        (lambda: twin(ManufacturerModelName=RESULTS_MODEL), {}, "one of the results"),
+        (lambda: twin(SeriesInstanceUID=""), {}, "has no SeriesInstanceUID"),
+        (lambda: twin()[:-1000], {}, "Not analysed"),
+        (twin, {"room": "22", "unit": "F"}, "Leave “Room temperature, in °C” and “Unit” empty"),
         (lambda: b"0" * 2**21, {}, "larger than the limit of 1 MiB"),
         (lambda: table((picture() + 273.15) * 100, digits=0).encode(), {}, "“Slope”"),
         (csv, {"room": "72"}, "Room temperature, in °C: should be less than or equal to 45"),

@@ -42,6 +42,10 @@ class User:
     name: str
     role: Role
 
+    @property
+    def is_local(self) -> bool:
+        return bool(_NAME.fullmatch(self.name))
+
 
 def listed(store: Store) -> list[User]:
     with store.reading() as db:

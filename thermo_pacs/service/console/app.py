@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from thermo_pacs.dicom.association import PeerError
 from thermo_pacs.model.errors import ThermoPacsError
-from thermo_pacs.service.console import accounts, drafts, exams, login, operations, sessions, upload
+from thermo_pacs.service.console import accounts, drafts, exams, login, operations, searches, sessions, upload
 from thermo_pacs.service.console.templating import ROOT
 from thermo_pacs.service.console.visits import UPLOADS_AT_ONCE, Visit
 from thermo_pacs.service.pool import Pool
@@ -43,7 +43,7 @@ def mount(service: FastAPI, store: Store, pool: Pool | None) -> None:
         from thermo_pacs.service.console.oidc import Provider
 
         app.state.provider = Provider(settings.oidc, f"{settings.url}{ROOT}/oidc/callback")
-    for pages in (login, exams, upload, operations):
+    for pages in (login, searches, exams, upload, operations):
         app.include_router(pages.router)
     app.mount("/static", StaticFiles(packages=[("thermo_pacs.service.console", "static")]))
     for failure in (HTTPException, RequestValidationError, ThermoPacsError, Exception):

@@ -13,7 +13,8 @@ from thermo_pacs.model.errors import InputError
 from thermo_pacs.model.exam import Exam, Patient
 from thermo_pacs.model.findings import Findings, Frozen
 from thermo_pacs.service import intake, isolated
-from thermo_pacs.service.console.wrapping import Conditions, wrap_upload
+from thermo_pacs.service.console.conditions import Conditions
+from thermo_pacs.service.console.wrapping import wrap_upload
 from thermo_pacs.service.pool import Pool
 from thermo_pacs.service.routing import choose_route
 from thermo_pacs.service.store import exams, jobs
@@ -40,6 +41,11 @@ class Draft(Frozen):
     form: dict[str, str] = {}  # noqa: RUF012 (pydantic copies it)
     preview: Preview | None = None
     job_id: int | None = None
+
+    @property
+    def accession_number(self) -> str:
+        """A DICOM file stays in its own study."""
+        return (self.preview.exam if self.preview else self.order).accession_number
 
 
 def start(store: Store, owner: str, patient: Patient, order: Order) -> Draft:

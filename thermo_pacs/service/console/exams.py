@@ -5,7 +5,8 @@ from typing import Literal
 from fastapi import APIRouter, HTTPException, Response, status
 
 from thermo_pacs.service.console import plots
-from thermo_pacs.service.console.visits import PAGE_SIZE, Clinician, Edge, JobId, SearchText, Visit
+from thermo_pacs.service.console.searches import Searched
+from thermo_pacs.service.console.visits import PAGE_SIZE, Clinician, Edge, JobId, Visit
 from thermo_pacs.service.store import catalogue, exams, files, jobs
 from thermo_pacs.service.store.tables import Stage
 
@@ -17,16 +18,16 @@ router = APIRouter()
 @router.get("/")
 def exam_list(
     visit: Clinician,
-    q: SearchText = "",
+    search: Searched,
     order: Literal["flagged", "newest"] = "flagged",
     after: Edge = 0,
     before: Edge = 0,
 ) -> Response:
     with visit.store.reading() as db:
-        page = catalogue.page(db, q, order == "flagged", PAGE_SIZE, before or after, backwards=bool(before))
+        page = catalogue.page(db, search.text, order == "flagged", PAGE_SIZE, before or after, backwards=bool(before))
         found = exams.each(db, page.job_ids)
     visit.saw_listed((each.exam.patient.id for each in found), "exams")
-    return visit.page("exams.html", exams=found, page=page, q=q, order=order)
+    return visit.page("exams.html", exams=found, page=page, search=search, order=order)
 
 
 @router.get("/exams/{job_id}")

@@ -1,4 +1,4 @@
-"""Logging in and out."""
+"""Logging in and out, and changing one's own password."""
 
 import re
 from dataclasses import replace
@@ -34,13 +34,32 @@ def log_in(visit: Anybody, form: Form) -> Response:
         return _login_page(visit, to, str(error), status.HTTP_429_TOO_MANY_REQUESTS)
     if user is None:
         return _login_page(visit, to, "The name or the password is wrong.", status.HTTP_403_FORBIDDEN)
-    return _let_in(replace(visit, user=user), to)
+    return _let_in(replace(visit, user=user), _local(to))
 
 
 @router.post("/logout")
 def log_out(visit: Clinician, _: Form) -> Response:
     sessions.end(visit.store, visit.token, visit.actor)
     return go_to("/login")
+
+
+@router.get("/password")
+def password_page(visit: Clinician, changed: bool = False) -> Response:
+    return _password_page(visit, changed=changed)
+
+
+@router.post("/password")
+def change_password(visit: Clinician, form: Form) -> Response:
+    new = form.get("new", "")
+    if new != form.get("again"):
+        return _password_page(visit, "The two new passwords differ.")
+    try:
+        if not (user := accounts.verified(visit.store, visit.name, form.get("current", ""), visit.address)):
+            return _password_page(visit, "The current password is wrong.")
+        accounts.set_password(visit.store, user.name, new, visit.actor)
+    except (accounts.AccountError, accounts.LockedError) as error:
+        return _password_page(visit, str(error))
+    return _let_in(replace(visit, user=user), "/password?changed=1")
 
 
 @router.get("/oidc")
@@ -59,7 +78,7 @@ def from_provider(visit: Anybody, code: str = "", state: str = "") -> Response:
         return _login_page(visit, "/", "The login was cancelled, or took too long.", status.HTTP_403_FORBIDDEN)
     name, role = provider.identify(code, attempt)
     if role:
-        response = _let_in(replace(visit, user=accounts.User(name, role)), unquote(to))
+        response = _let_in(replace(visit, user=accounts.User(name, role)), _local(unquote(to)))
     else:
         with visit.store.writing() as db:
             audit.record(db, f"{name} at {visit.address}", "login failed", detail="in no group that may log in")
@@ -83,9 +102,16 @@ def _login_page(visit: Visit, to: str, problem: str = "", code: int = status.HTT
     return response
 
 
+def _password_page(visit: Visit, problem: str = "", changed: bool = False) -> Response:
+    if not (visit.user and visit.user.is_local):
+        raise HTTPException(status.HTTP_404_NOT_FOUND, "Change your password at your organisation's login.")
+    code = status.HTTP_422_UNPROCESSABLE_CONTENT if problem else status.HTTP_200_OK
+    return visit.page("password.html", code, problem=problem, changed=changed, shortest=accounts.MIN_PASSWORD)
+
+
 def _let_in(visit: Visit, to: str) -> Response:
     assert visit.user is not None
-    response = go_to(_local(to))
+    response = go_to(to)
     visit.set_cookie(response, COOKIE, sessions.start(visit.store, visit.user, visit.actor, replaces=visit.token))
     return response
 

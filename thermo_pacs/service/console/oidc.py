@@ -42,7 +42,8 @@ class Provider:
     def authorization_url(self, attempt: str) -> str:
         values = {purpose: derived(attempt, purpose) for purpose in ("state", "nonce", "code_verifier")}
         with self._discovered():
-            return str(self._client.create_authorization_url(self._callback, **values)["url"])
+            # On a shared tablet, the provider's own login would let the next person in as the last.
+            return str(self._client.create_authorization_url(self._callback, prompt="login", **values)["url"])
 
     def identify(self, code: str, attempt: str) -> tuple[str, Role | None]:
         settings, client = self._settings, self._client

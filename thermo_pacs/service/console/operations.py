@@ -5,7 +5,8 @@ from typing import Literal
 from fastapi import APIRouter, HTTPException, Response, status
 
 from thermo_pacs.service import actions
-from thermo_pacs.service.console.visits import PAGE_SIZE, Admin, Edge, Form, JobId, SearchText, go_to
+from thermo_pacs.service.console.searches import Searched
+from thermo_pacs.service.console.visits import PAGE_SIZE, Admin, Edge, Form, JobId, go_to
 from thermo_pacs.service.store import exams, reports
 from thermo_pacs.service.store.jobs import UNSENT
 from thermo_pacs.service.store.tables import Stage, Status
@@ -58,11 +59,11 @@ def withdraw(visit: Admin, job_id: JobId, form: Form) -> Response:
 
 
 @router.get("/audit")
-def audit_page(visit: Admin, q: SearchText = "", before: Edge = 0) -> Response:
-    entries = reports.audit_page(visit.store, q.strip(), PAGE_SIZE + 1, before)
+def audit_page(visit: Admin, search: Searched, before: Edge = 0) -> Response:
+    entries = reports.audit_page(visit.store, search.text, PAGE_SIZE + 1, before)
     shown = entries[:PAGE_SIZE]
     visit.saw_listed((entry["patient_id"] for entry in shown if entry["patient_id"]), "audit trail")
-    return visit.page("audit.html", entries=shown, q=q, before=before, more=len(entries) > PAGE_SIZE)
+    return visit.page("audit.html", entries=shown, search=search, before=before, more=len(entries) > PAGE_SIZE)
 
 
 def _with_advice(job: reports.Report) -> reports.Report:

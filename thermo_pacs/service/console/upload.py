@@ -8,10 +8,11 @@ from starlette.datastructures import UploadFile
 
 from thermo_pacs.model.errors import InputError, ThermoPacsError
 from thermo_pacs.service.console import directory, drafts
+from thermo_pacs.service.console.conditions import Conditions
 from thermo_pacs.service.console.directory import Directory, Entry
 from thermo_pacs.service.console.drafts import Draft
-from thermo_pacs.service.console.visits import Clinician, Form, FormWithFile, SearchText, Visit, go_to
-from thermo_pacs.service.console.wrapping import Conditions
+from thermo_pacs.service.console.searches import Searched
+from thermo_pacs.service.console.visits import Clinician, Form, FormWithFile, Visit, go_to
 from thermo_pacs.service.store import reports
 from thermo_pacs.service.store.database import StoreError, storable
 
@@ -19,9 +20,10 @@ router = APIRouter(prefix="/upload")
 
 
 @router.get("")
-def patients(visit: Clinician, q: SearchText = "") -> Response:
+def patients(visit: Clinician, search: Searched) -> Response:
     people = Directory(visit.store.config, visit.settings)
-    (ordered, worklist_problem), (found, ehr_problem) = _ask(people.from_worklist, q), _ask(people.from_ehr, q)
+    ordered, worklist_problem = _ask(people.from_worklist, search.text)
+    found, ehr_problem = _ask(people.from_ehr, search.text)
     # A patient who has an order is offered only with it.
     with_order = {(patient.id, patient.birth_date) for patient, _ in ordered}
     found = [entry for entry in found if (entry[0].id, entry[0].birth_date) not in with_order]
@@ -29,7 +31,7 @@ def patients(visit: Clinician, q: SearchText = "") -> Response:
     visit.saw_listed((patient.id for patient, _ in (*ordered, *shown)), "choice of patient")
     return visit.page(
         "choose.html",
-        q=q,
+        search=search,
         people=people,
         ordered=ordered,
         found=shown,

@@ -27,7 +27,6 @@ UPLOADS_AT_ONCE, UPLOAD_TIMEOUT_S = 4, 300
 
 JobId = Annotated[int, Path(ge=1, lt=2**63)]
 Edge = Annotated[int, Query(ge=0, lt=2**63)]
-SearchText = Annotated[str, Query(max_length=200)]
 
 
 @dataclass(frozen=True)
@@ -73,8 +72,9 @@ class Visit:
         return HTMLResponse(templating.render(template, shared | values), code, headers)
 
     def set_cookie(self, response: Response, name: str, value: str, max_age: int | None = None) -> None:
-        config = self.store.config
-        secure = bool(config.http and config.http.tls) or (self.settings.url or "").startswith("https")
+        # Behind a proxy that adds TLS, only the browser's Origin shows it.
+        addresses = (self.request.url.scheme, self.settings.url or "", self.request.headers.get("Origin", ""))
+        secure = any(address.startswith("https") for address in addresses)
         response.set_cookie(name, value, max_age, path=ROOT, secure=secure, httponly=True, samesite="lax")
 
 

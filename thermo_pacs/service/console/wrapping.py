@@ -1,56 +1,26 @@
-"""An uploaded camera file as a DICOM thermogram. `wrap_upload` runs in a worker process."""
+"""An uploaded file as a DICOM thermogram of the chosen patient. `wrap_upload` runs in a worker process."""
 
 import hashlib
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 from io import BytesIO
 from pathlib import PurePath
-from typing import Any
 
-from pydantic import AwareDatetime, Field, NaiveDatetime, ValidationError
+from pydicom import Dataset
 
 from thermo_pacs.cameras.clock import clock_fault, in_future
-from thermo_pacs.cameras.options import ReadOptions
-from thermo_pacs.dicom.wrap import Order, wrap
-from thermo_pacs.model.anatomy import Side
+from thermo_pacs.cameras.limits import decoding
+from thermo_pacs.dicom.identity import is_ours, uid
+from thermo_pacs.dicom.read_exam import read_exam, read_patient
+from thermo_pacs.dicom.read_file import looks_like_dicom, read_bytes
+from thermo_pacs.dicom.wrap import Order, add_patient, study_uid, wrap
 from thermo_pacs.model.errors import InputError
 from thermo_pacs.model.exam import Patient
-from thermo_pacs.model.findings import Frozen
+from thermo_pacs.service.console.conditions import Conditions
+from thermo_pacs.service.spelling import plain
 
-DATED_BY_UPLOAD = "The file holds no time of capture, so the exam is dated by its upload."
-_LABELS = {"barefoot": "Minutes barefoot", "room": "Room temperature, in °C", "taken": "Taken at", "side": "Lone foot"}
-
-
-class Conditions(Frozen):
-    """What the nurse says about the picture."""
-
-    barefoot: int | None = Field(default=None, ge=0, le=240)
-    room: float | None = Field(default=None, ge=5, le=45)
-    taken: NaiveDatetime | None = None
-    side: Side | None = None
-    saved: AwareDatetime | None = None  # the file's time on the nurse's device, as the browser tells it
-    reading: ReadOptions = ReadOptions()
-
-    @classmethod
-    def of(cls, form: Mapping[str, str], usual: ReadOptions) -> "Conditions":
-        given = {key: value for key, value in form.items() if value.strip()}
-        reading: dict[str, Any] = {key: given[key] for key in ReadOptions.model_fields if key in given}
-        if "cold" in given or "warm" in given:
-            reading["scale"] = (given.get("cold"), given.get("warm"))
-        try:
-            own = {key: given[key] for key in (*_LABELS, "saved") if key in given}
-            return cls.model_validate(own | {"reading": usual.model_dump() | reading})
-        except ValidationError as error:
-            first = error.errors()[0]
-            field = next((str(key) for key in first["loc"] if key != "reading"), "reading the file")
-            problem = first["msg"].removeprefix("Value error, ").removeprefix("Input ")
-            raise InputError(f"{_LABELS.get(field, field.capitalize())}: {problem}.") from None
-
-    def notes(self) -> list[str]:
-        barefoot = f"The patient had been barefoot for {self.barefoot} minute{'s' * (self.barefoot != 1)}."
-        room = f"The room was at {self.room or 0:g} °C."
-        return [note for note, value in ((barefoot, self.barefoot), (room, self.room)) if value is not None]
+DATED_BY = "The file holds no time of capture, so the exam is dated by {}."
+_PIXELS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
 
 
 @dataclass(frozen=True)
@@ -63,24 +33,85 @@ class Wrapped:
 def wrap_upload(
     content: bytes, file_name: str, patient: Patient, order: Order, conditions: Conditions, timezone: tzinfo | None
 ) -> Wrapped:
-    from thermo_pacs.cameras.files import read_camera_bytes
-    from thermo_pacs.dicom.read_file import looks_like_dicom
-
     if looks_like_dicom(content):
-        raise InputError("This is a DICOM file, which names a patient of its own. Send it from the camera or the PACS.")
+        return _from_dicom(content, patient, order, conditions, timezone)
+    from thermo_pacs.cameras.files import read_camera_bytes
+
     shot = read_camera_bytes(content, PurePath(file_name).stem, conditions.reading)
     if conditions.side and shot.laterality not in (None, conditions.side):
         raise InputError(f"The file's name says that this is the {shot.laterality} foot, but the form does not.")
-    stated = conditions.taken or shot.taken
-    taken = stated or datetime.now(timezone).replace(microsecond=0)
+    notes = conditions.notes()
+    if stated := conditions.taken or shot.taken:
+        made = taken = _believed(stated, bool(conditions.taken), timezone)
+    else:
+        # Dated by its upload, last month's file would pass for the patient's latest exam.
+        now, made = datetime.now().astimezone(timezone), _saved(conditions, timezone)
+        by_saving = conditions.saved and made < now and not clock_fault(made)
+        taken = (made if by_saving else now).replace(microsecond=0)
+        notes.append(DATED_BY.format("when the file was saved" if by_saving else "its upload"))
+    shot = replace(shot, taken=taken, notes=(*notes, *shot.notes), laterality=conditions.side or shot.laterality)
+    return Wrapped(_as_file(wrap(shot, patient, order)), hashlib.sha256(shot.pixels.tobytes()).hexdigest(), made)
+
+
+def _believed(taken: datetime, typed: bool, timezone: tzinfo | None) -> datetime:
     if not taken.tzinfo:
         taken = taken.replace(tzinfo=timezone) if timezone else taken.astimezone()
-    if conditions.taken and in_future(taken):
+    if typed and in_future(taken):
         raise InputError("Taken at: this time lies in the future.")
-    if stated and not conditions.taken and (fault := clock_fault(taken)):
+    if not typed and (fault := clock_fault(taken)):
         raise InputError(f"{fault}. Give the real time under “Taken at”.")
-    notes = (*conditions.notes(), *([] if stated else [DATED_BY_UPLOAD]), *shot.notes)
-    shot = replace(shot, taken=taken, notes=notes, laterality=conditions.side or shot.laterality)
-    wrap(shot, patient, order).save_as(file := BytesIO(), enforce_file_format=True)
-    made = conditions.saved.astimezone(timezone) if conditions.saved and not stated else taken
-    return Wrapped(file.getvalue(), hashlib.sha256(shot.pixels.tobytes()).hexdigest(), made)
+    return taken
+
+
+def _saved(conditions: Conditions, timezone: tzinfo | None) -> datetime:
+    return (conditions.saved or datetime.now()).astimezone(timezone)
+
+
+def _from_dicom(
+    content: bytes, patient: Patient, order: Order, conditions: Conditions, timezone: tzinfo | None
+) -> Wrapped:
+    """It keeps its attributes and UIDs, so that routes know its camera and an archive that has it keeps one copy."""
+    dataset = read_bytes(content)
+    if is_ours(dataset):
+        raise InputError("This file is one of the results. Choose the thermogram itself.")
+    if conditions.filled:
+        fields = " and ".join(f"“{label}”" for label in conditions.filled)
+        raise InputError(f"A DICOM file is filed as it is. Leave {fields} empty, and choose the file again.")
+    named = read_patient(dataset)
+    if difference := _difference(named, patient):
+        raise InputError(f"This DICOM file is another patient's: it states another {difference}.")
+    with decoding("The DICOM file"):
+        pixels = next((dataset[key].value for key in _PIXELS if key in dataset), None)
+        pixels_hash = hashlib.sha256(pixels or content).hexdigest()
+        if not named.id:
+            _assign(dataset, patient, order, pixels_hash)
+            content = _as_file(dataset)
+    return Wrapped(content, pixels_hash, read_exam(dataset, timezone).taken or _saved(conditions, timezone))
+
+
+def _difference(named: Patient, chosen: Patient) -> str | None:
+    """Names change and are misspelt, so they count only where no ID and birth date confirm each other."""
+    confirmed = named.id and named.birth_date and chosen.birth_date
+    pairs = {
+        "patient ID": (named.id, chosen.id),
+        "issuer of the ID": (named.issuer, chosen.issuer),
+        "birth date": (named.birth_date, chosen.birth_date),
+        "family name": ("" if confirmed else plain(named.family_name), plain(chosen.family_name)),
+    }
+    return next((what for what, (one, other) in pairs.items() if one and other and one != other), None)
+
+
+def _assign(dataset: Dataset, patient: Patient, order: Order, pixels_hash: str) -> None:
+    """A file that names nobody becomes a new instance, in the order's study."""
+    dataset.decode()
+    dataset.SpecificCharacterSet = "ISO_IR 192"
+    add_patient(dataset, patient)
+    dataset.AccessionNumber = order.accession_number
+    dataset.StudyInstanceUID = study_uid(patient, order, pixels_hash)
+    dataset.SeriesInstanceUID = uid("uploaded series", dataset.StudyInstanceUID, pixels_hash)
+    dataset.SOPInstanceUID = uid("uploaded instance", dataset.StudyInstanceUID, pixels_hash)
+
+
+def _as_file(dataset: Dataset) -> bytes:
+    dataset.save_as(file := BytesIO(), enforce_file_format=True)
+    return file.getvalue()
