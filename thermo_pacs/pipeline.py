@@ -13,11 +13,10 @@ from thermo_pacs.analysis.change import compare
 from thermo_pacs.bundles.bundle import Bundle, shipped
 from thermo_pacs.bundles.examine import examine, refusal
 from thermo_pacs.cameras.options import ReadOptions
-from thermo_pacs.dicom import documents, seg, sr
-from thermo_pacs.dicom.filing import encode
 from thermo_pacs.dicom.photos import photo_in, read_photo
 from thermo_pacs.dicom.read import analysed_frame, read_exam, read_thermogram
-from thermo_pacs.dicom.source import Source
+from thermo_pacs.dicom.results import documents, seg, sr
+from thermo_pacs.dicom.results.source import Source
 from thermo_pacs.dicom.sources import load
 from thermo_pacs.dicom.wrap import wrap
 from thermo_pacs.ehr import fhir
@@ -28,6 +27,7 @@ from thermo_pacs.model.examination import Examination
 from thermo_pacs.model.findings import Findings, Limits
 from thermo_pacs.model.thermogram import Calibration, Thermogram
 from thermo_pacs.render import report, summary
+from thermo_pacs.render.png import png
 
 UNREADABLE_ADVICE = "Send the picture again. If that fails too, show this reason to whoever set up the camera."
 
@@ -80,14 +80,13 @@ class Results:
         source, findings = self.source, self.findings
         picture = summary.summary(self.examination)
         pdf = report.report(self.exam, findings, picture, source.revision)
-        masks = seg.segmentation(source) if findings.status == "analysed" else None
         return {
             "findings.json": findings.model_dump_json(indent=2).encode(),
-            **({} if masks is None else {"seg.dcm": encode(masks)}),
-            "sr.dcm": encode(sr.report(source, masks)),
-            "summary.dcm": encode(documents.summary(source, picture)),
-            "summary.png": summary.png(picture),
-            "report.dcm": encode(documents.encapsulated_pdf(source, pdf)),
+            **({"seg.dcm": seg.segmentation(source)} if findings.status == "analysed" else {}),
+            "sr.dcm": sr.report(source),
+            "summary.dcm": documents.summary(source, picture),
+            "summary.png": png(picture),
+            "report.dcm": documents.encapsulated_pdf(source, pdf),
             "report.pdf": pdf,
             "fhir.json": fhir.transaction(self.exam, findings, pdf, source.revision),
         }

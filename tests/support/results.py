@@ -15,7 +15,7 @@ from thermo_pacs.analysis.foot_frame import lay_out_all
 from thermo_pacs.bundles.examine import measure, refusal
 from thermo_pacs.bundles.refusals import Refusal
 from thermo_pacs.dicom.read import read_exam
-from thermo_pacs.dicom.source import Source
+from thermo_pacs.dicom.results.source import Source
 from thermo_pacs.dicom.wrap import Order, wrap
 from thermo_pacs.model.anatomy import Side
 from thermo_pacs.model.exam import Patient

@@ -2,14 +2,15 @@
 
 from collections.abc import Iterable
 
-import highdicom as hd
 from pydicom import Dataset
 from pydicom.uid import KeyObjectSelectionDocumentStorage
 
-from thermo_pacs.dicom.filing import concept, filing, stamp, stand_in
 from thermo_pacs.dicom.identity import uid
 from thermo_pacs.dicom.read_exam import read_exam
-from thermo_pacs.dicom.sr_items import observer
+from thermo_pacs.dicom.results import sr_items as items
+from thermo_pacs.dicom.results.encoded import file
+from thermo_pacs.dicom.results.filing import filing, series
+from thermo_pacs.dicom.results.references import Reference, evidence
 from thermo_pacs.model.codes import Code
 
 QUALITY = Code("113001", "DCM", "Rejected for Quality Reasons")
@@ -20,24 +21,22 @@ _TAKEN_BACK = {(title.value, title.scheme) for title in (QUALITY, PATIENT_SAFETY
 _SERIES_NUMBER = 9000
 
 
-def rejection_note(datasets: Iterable[Dataset], title: Code = PATIENT_SAFETY) -> Dataset:
+def rejection_note(datasets: Iterable[Dataset], title: Code = PATIENT_SAFETY) -> bytes:
     """For instances of one study; their headers are enough. The same instances give the same UID."""
-    rejected = sorted({dataset.SOPInstanceUID: dataset for dataset in datasets}.items())
-    instances = [dataset for _, dataset in rejected]
-    if len({dataset.StudyInstanceUID for dataset in instances}) != 1:
+    instances = [dataset for _, dataset in sorted({dataset.SOPInstanceUID: dataset for dataset in datasets}.items())]
+    exams = [read_exam(instance) for instance in instances]
+    if len({exam.study_uid for exam in exams}) != 1:
         raise ValueError("A rejection note takes back instances of exactly one study.")
-    identity = (title.value, *(str(instance_uid) for instance_uid, _ in rejected))
-    note = hd.ko.KeyObjectSelectionDocument(
-        [stand_in(instance) for instance in instances],
-        hd.ko.KeyObjectSelection(concept(title), instances, observer_device_context=observer()),
-        series_instance_uid=uid("rejection series", *identity),
-        series_number=_SERIES_NUMBER,
-        sop_instance_uid=uid("rejection", *identity),
-        instance_number=1,
-        series_description="Rejection note",
-    )
-    stamp(note, filing(instances[0], read_exam(instances[0]).taken))
-    return note
+    first, references = exams[0], [Reference.to(exam) for exam in exams]
+    named = [
+        items.instance(reference.item, "IMAGE" if "Rows" in instance else "COMPOSITE")
+        for reference, instance in zip(references, instances, strict=True)
+    ]
+    root = items.container(title, [*items.observer(), *named], "2010", relationship=None, continuity="CONTINUOUS")
+    identity = (title.value, *(exam.instance_uid for exam in exams))
+    place = series(first, "KO", uid("rejection series", *identity), _SERIES_NUMBER, "Rejection note")
+    note = filing(instances[0], first) | place | root | evidence(first.study_uid, references)
+    return file(KeyObjectSelectionDocumentStorage, uid("rejection", *identity), note)
 
 
 def rejected_uids(dataset: Dataset) -> list[str]:

@@ -2,12 +2,8 @@
 
 import base64
 from datetime import UTC, datetime, timedelta
-from functools import lru_cache
 from uuid import UUID
 
-from fhir.resources.R4B.device import Device
-from fhir.resources.R4B.diagnosticreport import DiagnosticReport
-from fhir.resources.R4B.imagingstudy import ImagingStudy
 from pydantic_core import from_json, to_json
 
 from thermo_pacs import __version__
@@ -26,7 +22,7 @@ def transaction(exam: Exam, findings: Findings, pdf: bytes, revision: int = 0) -
     """The subject is the image's patient ID and name; `for_patient` adds the EHR's own reference."""
     device = _device(findings.models)
     about = {"subject": _subject(exam)} | ({"effectiveDateTime": _moment(exam.taken)} if exam.taken else {})
-    study = _entry(study_identifier(exam), _study(exam, about))
+    study = _entry(study_identifier(exam), _study(exam))
     made = {"device": _reference(device), "derivedFrom": [_reference(study)]}
     entries = [
         _entry(result_identifier(exam, key), observation | about | made)
@@ -36,7 +32,7 @@ def transaction(exam: Exam, findings: Findings, pdf: bytes, revision: int = 0) -
     results = [_reference(entry) for entry in entries if entry["resource"]["status"] != RETRACTED["status"]]
     attachment = {"contentType": "application/pdf", "title": codes.REPORT.meaning, "data": base64.b64encode(pdf)}
     links = {"imagingStudy": [_reference(study)], "result": results, "presentedForm": [attachment]}
-    report = _entry(result_identifier(exam, "report"), _report(exam, findings, about) | links)
+    report = _entry(result_identifier(exam, "report"), _report(exam, findings) | about | links)
     return to_json({"resourceType": "Bundle", "type": "transaction", "entry": [device, study, *entries, report]})
 
 
@@ -48,11 +44,12 @@ def for_patient(fhir_json: bytes, patient_reference: str) -> bytes:
     return to_json(bundle)
 
 
-def withdrawal(transaction: bytes) -> bytes:
-    """The same resources as entered in error. None of them raises an alert any more."""
+def withdrawal(transaction: bytes, last_of_study: bool = True) -> bytes:
+    """The same resources as entered in error, with no alert. The study stands while other images of it do."""
     bundle = from_json(transaction)
     for resource in _of_the_patient(bundle):
-        resource["status"] = "entered-in-error"
+        if last_of_study or resource["resourceType"] != "ImagingStudy":
+            resource["status"] = "entered-in-error"
         resource.pop("interpretation", None)
         resource.pop("presentedForm", None)
     return to_json(bundle)
@@ -89,7 +86,7 @@ def _subject(exam: Exam) -> Json:
 def _moment(taken: datetime) -> str:
     offset = abs(taken.utcoffset() or timedelta())
     allowed = offset <= timedelta(hours=14) and not offset % timedelta(minutes=1)
-    return (taken if allowed else taken.astimezone(UTC)).isoformat()
+    return (taken if allowed else taken.astimezone(UTC)).isoformat().replace("+00:00", "Z")
 
 
 def _accession(exam: Exam) -> list[Json]:
@@ -97,44 +94,36 @@ def _accession(exam: Exam) -> list[Json]:
     return [{"type": kind, "value": exam.accession_number}] if exam.accession_number else []
 
 
-@lru_cache(16)
 def _device(models: tuple[ModelVersion, ...]) -> Json:
     versions = {codes.PRODUCT: __version__} | {model.name: model.version for model in models}
-    device = Device.model_validate(
-        {
-            "status": "active",
-            "deviceName": [{"name": codes.PRODUCT, "type": "model-name"}],
-            "version": [{"type": {"text": name}, "value": version} for name, version in versions.items()],
-        }
-    )
-    return _entry(identifier("device", repr(versions)), device.model_dump(mode="json"), replace=False)
+    device = {
+        "resourceType": "Device",
+        "status": "active",
+        "deviceName": [{"name": codes.PRODUCT, "type": "model-name"}],
+        "version": [{"type": {"text": name}, "value": version} for name, version in versions.items()],
+    }
+    return _entry(identifier("device", repr(versions)), device, replace=False)
 
 
-def _study(exam: Exam, about: Json) -> Json:
+def _study(exam: Exam) -> Json:
     """It lists no series, because each image of the study sends it."""
-    study = ImagingStudy.model_validate(
-        {
-            "identifier": [{"system": "urn:dicom:uid", "value": f"urn:oid:{exam.study_uid}"}, *_accession(exam)],
-            "status": "available",
-            "modality": [coding(codes.THERMOGRAPHY)],
-            "subject": about["subject"],
-            "started": about.get("effectiveDateTime"),
-        }
-    )
-    return study.model_dump(mode="json")
+    return {
+        "resourceType": "ImagingStudy",
+        "identifier": [{"system": "urn:dicom:uid", "value": f"urn:oid:{exam.study_uid}"}, *_accession(exam)],
+        "status": "available",
+        "modality": [coding(codes.THERMOGRAPHY)],
+        "subject": _subject(exam),
+    } | ({"started": _moment(exam.taken)} if exam.taken else {})
 
 
-def _report(exam: Exam, findings: Findings, about: Json) -> Json:
+def _report(exam: Exam, findings: Findings) -> Json:
     said = (wording.headline(findings), findings.advice, *wording.changes(findings), *wording.remarks(findings))
-    report = DiagnosticReport.model_validate(
-        {
-            "basedOn": [{"type": "ServiceRequest", "identifier": number} for number in _accession(exam)],
-            "status": "preliminary",
-            "category": [hl7_concept("v2-0074", "RAD", "Radiology")],
-            "code": concept(codes.REPORT),
-            "conclusion": "\n".join(filter(None, said)),
-            "conclusionCode": [concept(wording.outcome(findings))],
-        }
-        | about
-    )
-    return report.model_dump(mode="json")
+    orders = [{"type": "ServiceRequest", "identifier": number} for number in _accession(exam)]
+    return {
+        "resourceType": "DiagnosticReport",
+        "status": "preliminary",
+        "category": [hl7_concept("v2-0074", "RAD", "Radiology")],
+        "code": concept(codes.REPORT),
+        "conclusion": "\n".join(filter(None, said)),
+        "conclusionCode": [concept(wording.outcome(findings))],
+    } | ({"basedOn": orders} if orders else {})

@@ -4,9 +4,6 @@ Regions are components, because Medplum refuses a conditional transaction of mor
 """
 
 from collections.abc import Iterator, Sequence
-from functools import cache
-
-from fhir.resources.R4B.observation import Observation
 
 from thermo_pacs.ehr.codings import Json, coding, concept, hl7_concept, quantity
 from thermo_pacs.model import codes, quantities, wording
@@ -36,19 +33,15 @@ def observations(findings: Findings) -> Iterator[tuple[str, Json]]:
     yield "scores", _blank(quantities.SCORE.code, BOTH_SOLES) | (scored if scores else RETRACTED)
 
 
-@cache
 def _blank(code: Code, subject: Subject) -> Json:
-    """Built once and then filled in, because fhir.resources would take 40 ms over an exam's hundred components."""
     site = (codes.FOOT_SKIN, subject.site, subject.laterality) if subject.laterality else (subject.site,)
-    observation = Observation.model_validate(
-        {
-            "status": "preliminary",
-            "category": [hl7_concept("observation-category", "imaging", "Imaging")],
-            "code": concept(code, quantities.label(subject, code)),
-            "bodySite": {"coding": [coding(part) for part in site], "text": subject.title},
-        }
-    )
-    return observation.model_dump(mode="json")
+    return {
+        "resourceType": "Observation",
+        "status": "preliminary",
+        "category": [hl7_concept("observation-category", "imaging", "Imaging")],
+        "code": concept(code, quantities.label(subject, code)),
+        "bodySite": {"coding": [coding(part) for part in site], "text": subject.title},
+    }
 
 
 def _temperature(code: Code, subject: Subject, panels: Sequence[Panel], estimated: bool) -> Json:

@@ -45,11 +45,13 @@ class Page:
         """On the current line. An `align` of 0 starts the text at `x`, and 1 ends it there."""
         left = MARGIN + x - (align and align * _width(text, bold) * size)
         self._text.setTextOrigin(round(left, 1), round(A4[1] - self.y - size, 1))
-        for font, run in _runs(text, bold):
+        runs = _runs(text, bold)
+        for number, (font, run) in enumerate(runs, 1):
             if (font, size) != self._font:
                 self._font = font, size
                 self._text.setFont(font, size)
-            self._text.textOut(run)
+            # `textOut` measures its text, which only a further run needs.
+            (self._text.textLine if number == len(runs) else self._text.textOut)(run)
 
     def paragraph(self, text: str, size: float, bold: bool = False, x: float = 0, room: float = WIDTH) -> None:
         for line in lines(text, size, bold, room):

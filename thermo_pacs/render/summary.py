@@ -53,12 +53,6 @@ def summary(examination: Examination) -> Array:
     return canvas
 
 
-def png(rgb: Array) -> bytes:
-    # On flat colours this is both faster and smaller than OpenCV's default.
-    options = [cv2.IMWRITE_PNG_COMPRESSION, 1, cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE]
-    return cv2.imencode(".png", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), options)[1].tobytes()
-
-
 def _temperature(panel: Array, upright: Mapping[Side, UprightSole], examination: Examination) -> None:
     findings, pixels = examination.findings, examination.thermogram.pixels
     values = np.concatenate([each.sole.region.values(pixels) for each in upright.values()])

@@ -54,7 +54,9 @@ class UprightSole:
             half = self._cover(self._within_box(self.sole.angiosomes.get(angiosome) for angiosome in pair))
             lines |= (cv2.dilate(half, np.ones((3, 3), np.uint8)) & ~half & self._inside) * np.uint8(255)
         for site in self.sole.sites.values():
-            circle = (*self._at(site.points()).mean(axis=0), self.scale * np.sqrt(site.area / np.pi))
+            moments = cv2.moments(site.mask.view(np.uint8))
+            centre = np.array([moments["m10"], moments["m01"]]) / moments["m00"] + (site.left, site.top)
+            circle = (*self._at(centre), self.scale * np.sqrt(site.area / np.pi))
             x, y, radius = (round(value * 2**_SUBPIXEL_BITS) for value in circle)
             cv2.circle(lines, (x, y), radius, 255, 1, cv2.LINE_AA, _SUBPIXEL_BITS)
         at = np.divmod(np.flatnonzero(lines > 0), TILE[1])

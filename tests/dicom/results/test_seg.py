@@ -45,7 +45,8 @@ def test_a_sole_keeps_its_side_and_colour_whatever_its_number():
     pair, lone = segments("flagged"), segments("lone foot")
     assert list(lone) == ["Left sole"]
     assert lone["Left sole"].RecommendedDisplayCIELabValue == pair["Left sole"].RecommendedDisplayCIELabValue
-    assert len({tuple(segment.RecommendedDisplayCIELabValue) for segment in pair.values()}) == 4
+    colours = [hd.color.CIELabColor.from_dicom_value(each.RecommendedDisplayCIELabValue) for each in pair.values()]
+    assert [colour.to_rgb() for colour in colours] == [(86, 180, 233), (0, 158, 115), (240, 228, 66), (213, 94, 0)]
     for label, side in (("Left sole", "7771000"), ("Right sole", "24028007")):
         kind = pair[label].SegmentedPropertyTypeCodeSequence[0]
         assert kind.SegmentedPropertyTypeModifierCodeSequence[0].CodeValue == side

@@ -3,14 +3,12 @@
 from collections.abc import Iterator
 
 import cv2
-import highdicom as hd
 import numpy as np
-from pydicom import Dataset
 
-from thermo_pacs.dicom import sr_items as items
-from thermo_pacs.dicom.encoded import Item, sequence
-from thermo_pacs.dicom.filing import concept, plain_image
-from thermo_pacs.dicom.source import Source
+from thermo_pacs.dicom.results import sr_items as items
+from thermo_pacs.dicom.results.encoded import Item, item
+from thermo_pacs.dicom.results.references import evidence
+from thermo_pacs.dicom.results.source import Kind, Source
 from thermo_pacs.model import codes, quantities, wording
 from thermo_pacs.model.anatomy import Site
 from thermo_pacs.model.arrays import Array
@@ -30,29 +28,28 @@ FINDING = Code("121071", "DCM", "Finding")
 METHOD = Code("370129005", "SCT", "Measurement Method")
 
 
-def report(source: Source, seg: Dataset | None) -> Dataset:
+def report(source: Source) -> bytes:
     findings = source.examination.findings
     analysed = findings.status == "analysed"
-    root = hd.sr.ContainerContentItem(concept(TITLE if analysed else PLAIN_TITLE), False, template_id="1500")
-    root.ContentSequence = hd.sr.ContentSequence()
-    evidence = [plain_image(source.dataset), *([] if seg is None else [seg])]
-    document = hd.sr.Comprehensive3DSR(evidence, root, is_complete=True, **source.series("Measurements"))
-    source.stamp(document)
-    image = document.CurrentRequestedProcedureEvidenceSequence[0].ReferencedSeriesSequence[0].ReferencedSOPSequence[0]
-    image.ReferencedSOPClassUID = source.exam.sop_class_uid
-    content = list(items.preamble())
+    content, references = items.preamble(), [source.image]
     if analysed:
         content.append(items.container(MEASUREMENTS, [*items.algorithm(findings.models[0]), *_groups(source)]))
+        references.append(source.result(Kind.REGIONS))
     content.append(items.container(EVALUATIONS, _evaluations(findings)))
-    document[items.CONTENT] = sequence(items.CONTENT, content)
-    return document
+    root = items.container(TITLE if analysed else PLAIN_TITLE, content, template="1500", relationship=None)
+    status = item(
+        CompletionFlag="COMPLETE",
+        VerificationFlag="UNVERIFIED",
+        PreliminaryFlag="PRELIMINARY",
+        PerformedProcedureCodeSequence=[],
+    )
+    return source.file(Kind.MEASUREMENTS, root | status | evidence(source.exam.study_uid, references))
 
 
 def _groups(source: Source) -> Iterator[Item]:
-    examination = source.examination
-    image = items.image(source.image_reference())
+    examination, image = source.examination, source.analysed_frame
     for subject, panels in _by_group(examination).items():
-        content = [*items.tracking(subject.title, source.uid("tracking", subject.title))]
+        content = items.tracking(subject.title, source.uid("tracking", subject.title))
         content += _about(subject, examination.findings)
         region = _region(subject, examination)
         # Numbers of both feet have no outline. They hang on the image's left edge, away from either foot.
@@ -95,7 +92,7 @@ def _about(subject: Subject, findings: Findings) -> Iterator[Item]:
     if subject.hot_spot is not None:
         yield items.coded(FINDING, codes.HOT_SPOT)
     if findings.estimated:
-        yield items.coded(METHOD, codes.ESTIMATED, "HAS CONCEPT MOD")
+        yield items.coded(METHOD, codes.ESTIMATED, items.MODIFIER)
     yield items.finding_site(subject.site, subject.laterality)
     for model in findings.models:
         if model.name == subject.bundle:
@@ -127,7 +124,7 @@ def _region(subject: Subject, examination: Examination) -> Region | None:
 
 def _contour(region: Region) -> Array:
     """Of the largest piece, through the centres of its edge pixels, to within a pixel in a frame of usual size."""
-    pieces, _ = cv2.findContours(region.mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    pieces, _ = cv2.findContours(region.mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     largest = max(pieces, key=cv2.contourArea)
     points = cv2.approxPolyDP(largest, max(0.75, cv2.arcLength(largest, closed=True) / 1500), closed=True)
     return np.asarray(points[:, 0] + (region.left + 0.5, region.top + 0.5))

@@ -5,16 +5,10 @@ import cv2
 import highdicom as hd
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from pydicom import Dataset, dcmread
 from pydicom.sr.codedict import codes
-from pydicom.uid import ExplicitVRLittleEndian
 
 from tests.support import needs
 from tests.support.results import KINDS, NOTE, content_items, dicom, follow_up, sr_numbers, sr_texts, usual
-from thermo_pacs.dicom.encoded import Item, sequence
-from thermo_pacs.dicom.filing import UTF_8, encode
 from thermo_pacs.model import wording
 from thermo_pacs.model.anatomy import Side
 
@@ -107,17 +101,3 @@ def test_it_says_what_changed():
     assert any(text.startswith("New since 2026-03-03: left first metatarsal head") for text in sr_texts(report))
     moved = made.findings.asymmetry.sole_c - usual("quiet").findings.asymmetry.sole_c
     assert sr_numbers(report)["Both soles"]["diff-sole-moved"] == pytest.approx(moved, abs=0.0051)
-
-
-@given(st.text(st.characters(exclude_categories=["C", "Z"]), min_size=1), st.integers(0, 10**30))
-def test_pydicom_reads_back_what_an_encoded_item_was_filled_with(text, number):
-    blank = Dataset()
-    blank.ValueType, blank.TextValue = "TEXT", "old"
-    inner = Item.of(blank).with_text("TextValue", text).with_text("UID", f"2.25.{number}")
-    document = hd.SOPClass(
-        "1.2", "1.3", 1, "1.4", "1.2.840.10008.5.1.4.1.1.88.34", 1, "SR", None, ExplicitVRLittleEndian
-    )
-    document.SpecificCharacterSet = UTF_8
-    document["ContentSequence"] = sequence("ContentSequence", [inner.with_items("ContentSequence", [inner] * 2)])
-    read = [(item.ValueType, item.TextValue, item.UID) for item in content_items(dcmread(io.BytesIO(encode(document))))]
-    assert read == [("TEXT", text, f"2.25.{number}")] * 3

@@ -1,0 +1,1 @@
+"""The DICOM instances that an examination gives, each as the bytes of its file."""
