@@ -4,18 +4,21 @@ import argparse
 import statistics
 import time
 from collections import defaultdict
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 import cv2
+import numpy as np
 
 from thermo_pacs.analysis.standard_sole import standardised
 from thermo_pacs.bundles.bundle import shipped
-from thermo_pacs.bundles.classifying import classify
+from thermo_pacs.bundles.classifying import classify, obstacle
 from thermo_pacs.bundles.examine import examine
 from thermo_pacs.bundles.segmenting import segment
+from thermo_pacs.model.errors import RefusalError
 from thermo_pacs.model.thermogram import Calibration, Thermogram
 from thermo_pacs.phantom.clinic import phantom
+from thermo_pacs.phantom.simulator import soles_scene
 
 
 def one_frame(thermogram):
@@ -28,14 +31,11 @@ def one_frame(thermogram):
         spent[step] += 1000 * (time.perf_counter() - start)
 
     segmenter, classifier = (replace(one, network=timed("both networks alone")(one.network)) for one in shipped())
-    with timed("both bundles, with views, outlines, regions and the map"):
+    with timed("both bundles, with views, outlines, regions and the map"), suppress(RefusalError):
         soles = segment(thermogram, segmenter).soles
-        classify(
-            classifier,
-            thermogram.pixels,
-            soles,
-            {side: standardised(thermogram.pixels, sole) for side, sole in soles.items()},
-        )
+        if not obstacle(soles):
+            standard = {side: standardised(thermogram.pixels, sole) for side, sole in soles.items()}
+            classify(classifier, thermogram.pixels, soles, standard)
     with timed("thermogram to findings"):
         examine(thermogram, shipped())
     return spent
@@ -46,11 +46,18 @@ def main():
     parser.add_argument("--frames", type=int, default=30)
     frames = parser.parse_args().frames
     cv2.setNumThreads(1)
-    for shape in ((60, 80), (480, 640), (1024, 1280)):
-        scenes = (phantom(1000 + seed, shape, forehead=seed % 2 == 0) for seed in range(frames))
-        runs = [one_frame(Thermogram(scene.celsius, Calibration.MEASURED)) for scene in scenes]
+    tidy = {
+        f"Phantom, {shape[1]}×{shape[0]}": [
+            phantom(1000 + seed, shape, forehead=seed % 2 == 0).celsius for seed in range(frames)
+        ]
+        for shape in ((60, 80), (480, 640), (1024, 1280))
+    }
+    rng = np.random.default_rng(1000)
+    cluttered = [cv2.resize(soles_scene(rng, []).celsius, None, fx=2, fy=2) for _ in range(frames)]
+    for name, scenes in (tidy | {"Cluttered, 640×480": cluttered}).items():
+        runs = [one_frame(Thermogram(celsius, Calibration.MEASURED)) for celsius in scenes]
         for step in runs[0]:
-            print(f"{shape[1]}×{shape[0]}  {step}: median {statistics.median(run[step] for run in runs):.1f} ms")
+            print(f"{name}  {step}: median {statistics.median(run[step] for run in runs):.1f} ms")
 
 
 if __name__ == "__main__":

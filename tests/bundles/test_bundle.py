@@ -3,14 +3,19 @@ import json
 import shutil
 from dataclasses import replace
 
+import cv2
+import numpy as np
 import pytest
 
 from thermo_pacs.bundles.bundle import METADATA_FILE, ONNX_FILE, SHIPPED_FOLDER, load, shipped
 from thermo_pacs.bundles.examine import examine
+from thermo_pacs.bundles.refusals import Refusal
+from thermo_pacs.bundles.views import View
 from thermo_pacs.model.anatomy import Side
 from thermo_pacs.model.errors import BundleError
 from thermo_pacs.model.thermogram import Calibration, Thermogram
 from thermo_pacs.phantom.clinic import phantom
+from thermo_pacs.phantom.simulator import tops_scene
 from thermo_pacs.training.evaluation.figures import dice
 
 
@@ -34,16 +39,29 @@ def test_a_site_adds_a_classifier_with_a_folder(tmp_path):
     assert findings.models[1].version == "7.1"
 
 
-def test_a_segmenter_needs_no_more_than_a_channel_for_each_side(tmp_path):
-    def plain(metadata, _, pred):
-        metadata["thermo_pacs"]["close_ups"] = False
-        pred["channel_def"] = {"0": "right sole", "1": "left sole"}
+def plain(metadata, _, pred):
+    metadata["thermo_pacs"]["close_ups"] = False
+    pred["channel_def"] = {"0": "right sole", "1": "left sole"}
 
+
+def test_a_segmenter_needs_no_more_than_a_channel_for_each_side(tmp_path):
     scene = phantom()
     bundle = load(copy_of("sole_segmenter", tmp_path / "plain", plain))
     soles = examine(Thermogram(scene.celsius, Calibration.MEASURED), [bundle]).segmentation.soles
     for side in Side:
         assert dice(soles[side].region.full(scene.celsius.shape), scene.soles[side]) > 0.95
+
+
+def test_a_sites_segmenter_that_knows_one_way_up_gives_no_wrong_side(tmp_path):
+    bundle, upright = load(copy_of("sole_segmenter", tmp_path / "plain", plain)), phantom().celsius
+    habit = bundle.network(View.of_frame(upright.shape, bundle.size).look(upright)[None, None])
+    stubborn = replace(bundle, network=lambda _: habit)
+    from_above = cv2.resize(tops_scene(np.random.default_rng(1), []).celsius, upright.shape[::-1])
+    reasons = [
+        examine(Thermogram(np.ascontiguousarray(frame), Calibration.MEASURED), [stubborn]).findings.reason
+        for frame in (upright, np.rot90(upright, 2), from_above)
+    ]
+    assert reasons == [None, str(Refusal.SIDE_UNSURE.error()), str(Refusal.TOP.error())]
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import numpy as np
 
 from thermo_pacs.analysis.filters import blur, depth, outline_of, points_of
 from thermo_pacs.model.anatomy import Angiosome, Side, Site
-from thermo_pacs.model.arrays import Array, Image, Mask
+from thermo_pacs.model.arrays import Array, Image
 from thermo_pacs.model.region import Region
 from thermo_pacs.model.segmentation import FootFrame, Sole
 
@@ -23,7 +23,7 @@ SITES = {
 SITE_RADIUS, RIM = 0.04, 0.018
 # How far a hallux may lean towards the other toes. Tissue that starts further in is the second toe.
 MOST_VALGUS = 0.1
-EDGE_STEPS = 50
+EDGE_STEPS, AXIS_POINTS = 50, 4000
 # Beyond these the outline closes in on the heel and the toes, and says nothing of the foot's width.
 FULL_WIDTH = (0.1, 0.78)
 # A foot this much shorter than its fellow has lost its front.
@@ -42,17 +42,15 @@ def towards_left_foot(forward: Array) -> Array:
     return np.array([-forward[1], forward[0]])
 
 
-def interior(region: Region, length: float) -> Mask:
-    """The sole without its rim, where pixels blend with the background."""
-    return depth(region.mask) > max(1.5, RIM * length + 0.5)
-
-
 def lay_out(
     region: Region, side: Side, toes: Array, missing: Region | None = None, length: float | None = None
 ) -> Sole:
     """`toes` is roughly their direction. `missing` and `length` say what the foot was before an amputation."""
     parts = [region] if missing is None else [region, missing]
-    forward = long_axis(np.vstack([points_of(part.mask) + np.array([part.left, part.top]) for part in parts]), toes)
+    step = region.area // AXIS_POINTS + 1
+    forward = long_axis(
+        np.vstack([points_of(part.mask)[::step] + np.array([part.left, part.top]) for part in parts]), toes
+    )
     points = np.vstack([outline_of(part.mask) + np.array([part.left, part.top]) for part in parts])
     lateral = towards_left_foot(forward) * (1 if side is Side.LEFT else -1)
     ahead, aside = points @ forward, points @ lateral
@@ -77,7 +75,7 @@ def lay_out(
         for name, quarter in quarters
         if (mask := quarter & region.mask).any()
     }
-    inner, sites = interior(region, frame.length), {}
+    inner, sites = depth(region.mask) > max(1.5, RIM * frame.length + 0.5), {}
     radius = max(1.5, SITE_RADIUS * frame.length)
     for site, (site_along, site_across) in SITES.items():
         start, end = edges_at(edges, np.array(site_along))
@@ -95,7 +93,9 @@ def lay_out(
             sites[site] = Region.of(
                 disc & inner[near], region.top + int(near[0].min()), region.left + int(near[1].min())
             )
-    return Sole(region, frame, angiosomes, sites, along, across, edges, missing is not None or length is not None)
+    return Sole(
+        region, inner, frame, angiosomes, sites, along, across, edges, missing is not None or length is not None
+    )
 
 
 def lay_out_all(found: dict[Side, tuple[Region, Array, Region | None]]) -> dict[Side, Sole]:

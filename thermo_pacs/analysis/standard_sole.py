@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from thermo_pacs.analysis.filters import blur, extend
-from thermo_pacs.analysis.foot_frame import edges_at, interior
+from thermo_pacs.analysis.foot_frame import edges_at
 from thermo_pacs.model.arrays import Array, Image, Mask
 from thermo_pacs.model.segmentation import Sole
 
@@ -25,14 +25,13 @@ class StandardSole:
 
 
 def standardised(celsius: Image, sole: Sole) -> StandardSole:
-    region, frame = sole.region, sole.frame
+    region, inner, frame = sole.region, sole.inner, sole.frame
     medial, lateral = edges_at(sole.edges, ALONG[:, None])
     sideways, ahead = medial + ACROSS * (lateral - medial), ALONG[:, None] * frame.length
     x, y = (
         (frame.heel[axis] - corner + ahead * frame.forward[axis] + sideways * frame.lateral[axis]).astype(np.float32)
         for axis, corner in enumerate((region.left, region.top))
     )
-    inner = interior(region, frame.length)
     heat = extend(celsius[region.box], inner if inner.any() else region.mask)
     if frame.length > 1.5 * ROWS:
         heat = blur(heat, 0.4 * frame.length / ROWS)
@@ -45,4 +44,4 @@ def on_sole(cells: Array, sole: Sole) -> Image:
     """A map over the standard grid, laid back over the box of the sole's region. NaN off the sole."""
     x, y = sole.across * SPAN + MARGIN - 0.5, (1 - sole.along) * ROWS - 0.5
     values = cv2.remap(cells.astype(np.float32), x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
-    return np.where(sole.region.mask, values, np.nan).astype(np.float32)
+    return np.where(sole.region.mask, values, np.float32("nan"))

@@ -108,6 +108,6 @@ def _runner(graph: bytes) -> Callable[[Image], Array]:
 
     def run(batch: Image) -> Array:
         parts = [session.run(None, {image.name: batch[at : at + step]})[0] for at in range(0, len(batch), step)]
-        return np.concatenate(parts)
+        return np.concatenate(parts) if len(parts) > 1 else np.asarray(parts[0])
 
     return run

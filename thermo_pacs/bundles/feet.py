@@ -18,6 +18,7 @@ from thermo_pacs.model.arrays import Array, Image, Mask
 from thermo_pacs.model.region import Region
 
 MOST_CANDIDATES, MOST_LOOKS = 4, 3
+LEAST_DOUBT = 0.025  # below it, a second look in a mirror gains nothing on simulated scenes
 WIDEST = 0.55  # of a single foot, in lengths
 # Shares of the sole's area.
 LEAST_AMPUTATION, MOST_BEYOND_FRAME = 0.02, 0.03
@@ -39,14 +40,14 @@ class Candidate:
         missing = np.zeros_like(mask)
         for part in components(lost, 0.01 * np.count_nonzero(mask)):
             missing |= part & (distance_to(part)[mask].min() < 4)
-        own = sight.view.points(mask)[::3]
+        own = sight.view.points(mask, 3)
         centred = own - own.mean(axis=0)
         if Channel.ALONG in sight.maps:
             along = sight[Channel.ALONG][mask][::3]
             roughly = centred.T @ (along - along.mean())
         else:  # a sole tapers towards the heel
             roughly = -centred.T @ (centred**2).sum(axis=1)
-        points = sight.view.points(mask | missing)[::3]
+        points = sight.view.points(mask | missing, 3) if missing.any() else own
         return cls(sight, mask, missing, points, long_axis(points, roughly + 1e-9))
 
     @cached_property
@@ -77,7 +78,7 @@ class Candidate:
     def region(self, pixels: Image, readable: Mask) -> Region | None:
         """The sole in the frame's own pixels."""
         view = self.sight.view
-        box = view.box(pixels.shape)
+        box = view.box(pixels.shape, Region.of(self.mask).box, margin=5)
         mine = (cv2.dilate(self.mask.astype(np.uint8), np.ones((3, 3), np.uint8)) > 0) & (
             self.mask | (self.sight.sole <= 0.5)
         )
@@ -132,7 +133,9 @@ def parted(foot: Candidate) -> list[Candidate]:
 def close_up(bundle: Bundle, pixels: Image, foot: Candidate, others: Sequence[Candidate]) -> Candidate | None:
     """The same foot seen better, or None if it is none. Looks again while the foot turns out to lie otherwise."""
     for _ in range(MOST_LOOKS):
-        sight = Sight.of(bundle, pixels, View.of_foot(foot.points, foot.forward, bundle.size), twice=True)
+        sight = Sight.of(bundle, pixels, View.of_foot(foot.points, foot.forward, bundle.size))
+        if sight.doubt > LEAST_DOUBT:
+            sight = sight.with_mirror(bundle, pixels)
         expected, sole = foot.seen_in(sight.view), sight.sole > 0.5
         if not (sole & expected).any():
             return None

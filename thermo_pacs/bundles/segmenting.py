@@ -6,7 +6,7 @@ import numpy as np
 
 from thermo_pacs.analysis.filters import components, percentiles
 from thermo_pacs.analysis.foot_frame import lay_out_all, towards_left_foot
-from thermo_pacs.bundles.bundle import Bundle
+from thermo_pacs.bundles.bundle import Bundle, load
 from thermo_pacs.bundles.channels import Channel
 from thermo_pacs.bundles.feet import Candidate, candidates, close_up, parted, same_foot, side_by_side
 from thermo_pacs.bundles.forehead import patients_forehead
@@ -15,6 +15,7 @@ from thermo_pacs.bundles.sight import Sight
 from thermo_pacs.bundles.views import View
 from thermo_pacs.model.anatomy import Side
 from thermo_pacs.model.arrays import Image, Mask
+from thermo_pacs.model.errors import RefusalError
 from thermo_pacs.model.region import Region
 from thermo_pacs.model.segmentation import Segmentation
 from thermo_pacs.model.thermogram import Calibration, Thermogram
@@ -38,6 +39,8 @@ def segment(thermogram: Thermogram, bundle: Bundle, mirrored: bool = False) -> S
         raise Refusal.NO_FEET.error()
     pixels = prepared(thermogram, readable)
     survey, feet = _search(bundle, pixels)
+    if Channel.ALONG not in survey.maps:
+        _confirm_sides(feet, pixels)
 
     def truly(side: Side) -> Side:
         return side.other if mirrored else side
@@ -85,13 +88,27 @@ def _search(bundle: Bundle, pixels: Image) -> tuple[Sight, dict[Side, Candidate]
     if not _is_pair(feet) and bundle.metadata.thermo_pacs.close_ups:
         # A very hot spot can make a foot pass for a head on a body, so the highlights go.
         dimmed = np.minimum(pixels, percentiles(pixels[::2, ::2], 96)[0])
-        second = Sight.of(bundle, dimmed, view.half_turned(), twice=True)
+        second = Sight.of(bundle, dimmed, view.half_turned()).with_mirror(bundle, dimmed)
         again = _feet(bundle, pixels, second, candidates(second, FAINT))
         new = [foot for foot in again if not any(same_foot(foot, other) for other in feet)]
         feet = again if _is_pair(again) else _likeliest([*feet, *new])
     if bundle.metadata.thermo_pacs.close_ups and not any(foot.certainty > CONVINCING for foot in feet):
         raise Refusal.NO_FEET.error()
     return survey, _sided(feet)
+
+
+def _confirm_sides(feet: dict[Side, Candidate], pixels: Image) -> None:
+    """A network that cannot tell heel from toe swaps the sides of a turned frame, so the shipped one has a veto."""
+    try:
+        _, known = _search(load("sole_segmenter"), pixels)
+    except RefusalError as error:
+        # A site may have trained its own for the very frames in which the shipped one finds nothing.
+        if error.reason == Refusal.NO_FEET.error().reason:
+            return
+        raise
+    for side, foot in feet.items():
+        if side not in known or not same_foot(foot, known[side]) or foot.forward @ known[side].forward < 0.5:
+            raise Refusal.SIDE_UNSURE.error()
 
 
 def _feet(bundle: Bundle, pixels: Image, survey: Sight, glimpses: Sequence[Candidate]) -> list[Candidate]:

@@ -19,14 +19,14 @@ class Sight:
     maps: dict[str, Image]
 
     @classmethod
-    def of(cls, bundle: Bundle, pixels: Image, view: View, twice: bool = False) -> "Sight":
-        """With `twice`, the mean of a plain look and one in a mirror, which favours neither side."""
-        image = view.look(pixels)
-        outputs = bundle.run(np.stack([image, image[:, ::-1]] if twice else [image])[:, None])
-        if not twice:
-            return cls(view, {name: output[0] for name, output in outputs.items()})
-        mirrored = {IN_A_MIRROR.get(name, name): output[1, :, ::-1] for name, output in outputs.items()}
-        return cls(view, {name: (output[0] + mirrored[name]) / 2 for name, output in outputs.items()})
+    def of(cls, bundle: Bundle, pixels: Image, view: View) -> "Sight":
+        return cls(view, {name: output[0] for name, output in bundle.run(view.look(pixels)[None, None]).items()})
+
+    def with_mirror(self, bundle: Bundle, pixels: Image) -> "Sight":
+        """The mean of this look and one in a mirror, which favours neither side."""
+        other = Sight.of(bundle, pixels, self.view.mirrored()).maps
+        maps = {name: (own + other[IN_A_MIRROR.get(name, name)][:, ::-1]) / 2 for name, own in self.maps.items()}
+        return Sight(self.view, maps)
 
     def __getitem__(self, channel: Channel) -> Image:
         """Nothing anywhere, for a channel that the bundle lacks."""
@@ -35,3 +35,9 @@ class Sight:
     @cached_property
     def sole(self) -> Image:
         return self[Channel.LEFT] + self[Channel.RIGHT]
+
+    @property
+    def doubt(self) -> float:
+        """The share of the soles' area that the network expects to get wrong, in outline or in side."""
+        surest = np.maximum(np.maximum(self[Channel.LEFT], self[Channel.RIGHT]), 1 - self.sole)
+        return float((1 - surest).sum() / (self.sole.sum() + 1))

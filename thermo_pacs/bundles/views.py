@@ -9,6 +9,7 @@ from thermo_pacs.analysis.filters import percentiles, points_of
 from thermo_pacs.model.arrays import Array, Image, Mask
 
 Size = tuple[int, int]  # rows, columns
+Box = tuple[slice, slice]
 
 OUTSIDE = -0.25  # stands beyond the frame's edge; the frame itself is stretched to 0..1
 MOST_DISTORTION = 1.2
@@ -60,14 +61,15 @@ class View:
         """The frame's pixels to one of the view's."""
         return float(np.sqrt(abs(np.linalg.det(self.to_frame[:, :2]))))
 
-    def points(self, mask: Mask) -> Array:
+    def points(self, mask: Mask, step: int = 1) -> Array:
         """Where in the frame a mask's pixels are."""
-        return np.asarray(self.to_frame[:, :2] @ points_of(mask).T + self.to_frame[:, 2:]).T
+        return np.asarray(self.to_frame[:, :2] @ points_of(mask)[::step].T + self.to_frame[:, 2:]).T
 
-    def box(self, shape: tuple[int, ...]) -> tuple[slice, slice]:
-        """The part of a frame that the view can see."""
-        rows, columns = self.size
-        corners = self.to_frame @ np.array([[-1, -1, columns, columns], [-1, rows, -1, rows], [1, 1, 1, 1]])
+    def box(self, shape: tuple[int, ...], part: Box | None = None, margin: int = 0) -> Box:
+        """The part of a frame that the view, or a part of it, can see."""
+        rows, columns = part or (slice(0, self.size[0]), slice(0, self.size[1]))
+        xs, ys = ((each.start - 1 - margin, each.stop + margin) for each in (columns, rows))
+        corners = self.to_frame @ np.array([(x, y, 1) for x in xs for y in ys]).T
         low = np.clip(corners.min(axis=1).astype(int), 0, np.array(shape[::-1]) - 1)
         high = np.clip(corners.max(axis=1).astype(int) + 2, low + 1, shape[::-1])
         return slice(int(low[1]), int(high[1])), slice(int(low[0]), int(high[0]))
@@ -94,7 +96,7 @@ class View:
         stretched = np.clip((seen - low) / max(high - low, 1e-6), 0, 1)
         return np.where(self.inside(pixels.shape), stretched, OUTSIDE).astype(np.float32)
 
-    def onto(self, image: Array, box: tuple[slice, slice]) -> Image:
+    def onto(self, image: Array, box: Box) -> Image:
         """An output of the network, laid back over a part of the frame."""
         rows, columns = box
         to_box = self.to_frame - [[0, 0, columns.start], [0, 0, rows.start]]

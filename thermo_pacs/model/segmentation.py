@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from thermo_pacs.model.anatomy import Angiosome, Side, Site
-from thermo_pacs.model.arrays import Image
+from thermo_pacs.model.arrays import Image, Mask
 from thermo_pacs.model.region import Region
 
 Point = tuple[float, float]  # x, y in pixels of the frame
@@ -24,6 +24,7 @@ class FootFrame:
 @dataclass(frozen=True, eq=False)
 class Sole:
     region: Region
+    inner: Mask  # the mask of the region without its rim, where pixels blend with the background
     frame: FootFrame
     angiosomes: Mapping[Angiosome, Region]
     sites: Mapping[Site, Region]  # an amputated site is absent

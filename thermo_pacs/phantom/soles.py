@@ -100,12 +100,12 @@ def _toes(rng: np.random.Generator, body: Image, variety: float) -> tuple[Image,
 def _pattern(rng: np.random.Generator, inside: Mask, variety: float) -> Array:
     """INAOE's mean and modes, stretched row by row to an outline."""
     mean, *modes = shipped_mean_sole()
-    pattern = mean + np.tensordot(rng.normal(0, variety, len(modes)), modes, 1)
+    pattern = (mean + np.tensordot(rng.normal(0, variety, len(modes)), modes, 1)).astype(np.float32)
     rows, columns = np.indices(SHAPE, dtype=np.float32)
     first, last = inside.argmax(axis=1), SHAPE[1] - inside[:, ::-1].argmax(axis=1)
     across = (columns - blur(first[:, None], 6)) / blur((last - first)[:, None], 6) * pattern.shape[1] - 0.5
     down = (rows - MARGIN) / LENGTH * pattern.shape[0] - 0.5
-    return cv2.remap(pattern.astype(np.float32), across, down, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+    return np.asarray(cv2.remap(pattern, across, down, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE))
 
 
 def with_patch(sole: Cutout, place: tuple[float, float], radius: float, rise_c: float, soft: float = 2) -> Cutout:

@@ -37,5 +37,6 @@ def drawing(charts: list[Chart], caption: str, panels: int = 1, side: float = 3.
 def write_page(path: Path, template: str, **content: object) -> Path:
     pages = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "pages"), autoescape=True)
     path.parent.mkdir(parents=True, exist_ok=True)
+    path.touch(0o600)  # it may show patients' frames and the names of their files
     path.write_text(pages.get_template(template).render(content), encoding="utf-8")
     return path

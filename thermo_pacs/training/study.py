@@ -94,6 +94,7 @@ def train(method: Method, cases: Cases, folder: Path, runs: Path, folds: int | N
     final = study.last if study and study.last and used is splits[0][0] else _fit(method, cases, data, used, runs)
     bundle = export(final.network, final.about, folder)
     (folder / "docs").mkdir(exist_ok=True)
+    (folder / TRAINED_ON).touch(0o600)  # a short subject ID can be guessed from its hash
     (folder / TRAINED_ON).write_text(json.dumps(sorted(cases.only(used).marks())))
     (folder / "docs/README.md").write_text(_card(bundle, final, cases.only(used), study), encoding="utf-8")
     return bundle
@@ -177,8 +178,8 @@ def _card(bundle: Bundle, fit: Fitted, cases: Cases, study: Study | None) -> str
         "Its score is no probability of disease: it is a likeness to two groups, which may differ in age or camera.": (
             method.kind is Kind.CLASSIFIER
         ),
-        "It has not learned to refuse the top of a foot, and knows only the ways up that its frames had. "
-        "Check its sides on your own camera's frames.": method.kind is Kind.SEGMENTER,
+        "It knows only the ways up that its frames had. The service refuses a frame where the shipped segmenter "
+        "sees the top of the feet or other sides.": method.kind is Kind.SEGMENTER,
         "Its weights hold four features of each training sole.": method.name in ("arch-svm", "arch-knn"),
     }
     template = files(__package__).joinpath("cards", "method.md").read_text(encoding="utf-8")
