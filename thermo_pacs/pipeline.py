@@ -42,6 +42,8 @@ class Options:
     photo: bool = False  # whether a bundle may be shown the visible photo
 
     def __post_init__(self) -> None:
+        if sum(bundle.kind == "segmenter" for bundle in self.bundles) != 1:
+            raise BundleError("A list of bundles needs exactly one segmenter, such as sole_segmenter.")
         for bundle in self.bundles:
             if bundle.metadata.thermo_pacs.photo and not self.photo:
                 raise BundleError(

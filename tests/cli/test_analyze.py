@@ -1,22 +1,14 @@
 import csv
 import json
-import multiprocessing
-import os
-import signal
 import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pydicom
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 from tests.support.camera_files import IN_UNIT, calibrated, encoded, flir_jpeg, scene, table
-from thermo_pacs.cameras.options import ReadOptions
-from thermo_pacs.cli import batch, result_folders
 from thermo_pacs.cli.main import app
 from thermo_pacs.phantom.clinic import phantom
 
@@ -73,6 +65,7 @@ def test_every_form_of_a_scene_gives_the_same_numbers_and_bad_files_stop_nothing
         assert (found["status"], rows[name]["status"], rows[name]["left_mean_c"]) == ("refused", "refused", "")
         assert found["reason"] == rows[name]["reason"] != ""
         assert cause in found["reason"]
+    assert [path for path in (tmp_path / "out").rglob("*") if path.is_file() and path.stat().st_mode & 0o007] == []
     source, mask = (pydicom.dcmread(tmp_path / "out/feet" / name) for name in ("source.dcm", "seg.dcm"))
     assert mask.ReferencedSeriesSequence[0].SeriesInstanceUID == source.SeriesInstanceUID
 
@@ -92,35 +85,3 @@ def test_a_later_run_replaces_only_the_same_inputs_results(tmp_path):
     assert not (out / "feet-2/seg.dcm").exists()
     assert analyze(out / "feet/summary.dcm", "-o", out) == 1
     assert "our own results" in findings(out / "summary")["reason"]
-
-
-def test_a_dying_worker_loses_no_file(tmp_path):
-    tasks = result_folders.assign([put(tmp_path / f"{n}.csv", "text") for n in range(5)], tmp_path / "out")
-    outcomes = batch._in_workers(tasks, batch.Settings(ReadOptions(), (), False), 1)
-    others = set(multiprocessing.active_children())
-    first = next(outcomes)
-    (worker,) = set(multiprocessing.active_children()) - others
-    os.kill(worker.pid, signal.SIGKILL)
-    reasons = dict([first, *outcomes])
-    assert set(reasons) == set(tasks)
-    assert all("no matrix" in reason for reason in reasons.values())
-
-
-@given(st.lists(st.sampled_from(["a/x.csv", "b/x.csv", "X.png", "x-2.dcm", "...csv", "summary.csv.dcm", "x..jpg"])))
-def test_no_two_inputs_share_a_folder(tmp_path_factory, names):
-    out = tmp_path_factory.mktemp("out")
-    folders = [task.folder for task in result_folders.assign([Path(name) for name in names], out)]
-    assert len({folder.name.casefold() for folder in folders} - {"summary.csv", "", ".."}) == len(names)
-    assert all(folder.parent == out for folder in folders)
-
-
-@given(st.text('=+-@;\t\r\n "a1'))
-def test_no_text_becomes_a_formula_whichever_separator_a_spreadsheet_expects(text):
-    cell = result_folders.cell(text)
-    assert cell.replace("'", "") == text
-    for part in cell.replace("\t", ";").replace("\n", ";").replace("\r", ";").split(";"):
-        assert not part.lstrip(' "').startswith(("=", "+", "-", "@"))
-
-
-def test_negative_numbers_stay_numbers():
-    assert result_folders.cell(np.float64(-0.25)) == "-0.250"

@@ -53,6 +53,7 @@ def test_a_table_with_the_patient_from_flags(wrap, tmp_path):
     dataset = read_file(tmp_path / "new/a.dcm")
     assert (dataset.PatientID, dataset.PatientName, dataset.PatientBirthDate) == ("PH-1", "Fantôme^Zoë", "19600102")
     assert (dataset.PatientSex, dataset.AccessionNumber, dataset.StudyDate) == ("F", "A1", "20260301")
+    assert not (tmp_path / "new/a.dcm").stat().st_mode & 0o007
     assert read_thermogram(dataset).taken.isoformat() == "2026-03-01T12:00:00+09:00"
     np.testing.assert_allclose(read_thermogram(dataset).pixels, C, atol=0.001)
 

@@ -19,7 +19,7 @@ def cohort(
 ) -> None:
     """Compare groups of analysed thermograms, raw and forehead-corrected."""
     require_extra("scipy", "matplotlib")
-    from thermo_pacs.cli.result_folders import cell
+    from thermo_pacs.batch.summary import cell
     from thermo_pacs.training import cohort as study
 
     subjects = study.read_cohort(results, groups)

@@ -1,11 +1,13 @@
-"""What `wrap` and `analyze` share: the options for reading a source, and names for outputs."""
+"""What `wrap` and `analyze` share: the options for reading a source, start-up and messages."""
 
 from __future__ import annotations
 
+import gc
+import os
 import sys
 import warnings
 from collections.abc import Iterator
-from itertools import count
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -45,10 +47,17 @@ def read_options(context: typer.Context) -> ReadOptions:
         raise InputError(f"{flag}{first['msg'].removeprefix('Value error, ')}.") from None
 
 
-def output_names(path: Path) -> Iterator[str]:
-    """The input's stem, and then the names to try if that is taken."""
-    stem = path.stem.strip(". ").encode(errors="replace")[:200].decode(errors="ignore") or "input"
-    return (stem if number == 1 else f"{stem}-{number}" for number in count(1))
+@contextmanager
+def importing() -> Iterator[None]:
+    """Around the imports of a short command, which are most of its time."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and no matrix of ours is large
+    # Imports leave no garbage worth a search, now or when the process ends.
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def quieten_libraries() -> None:

@@ -8,6 +8,7 @@ import typer
 
 from thermo_pacs.cli import reading
 from thermo_pacs.model.anatomy import Side
+from thermo_pacs.model.errors import InputError
 
 
 def _about(text: str, *names: str, **more: Any) -> Any:
@@ -57,10 +58,10 @@ def wrap(
     frame: reading.Frame = None,
 ) -> None:
     """Make DICOM thermograms of camera files."""
-    from thermo_pacs.cli import wrapping
-    from thermo_pacs.dicom import visit
-    from thermo_pacs.dicom.wrap import Order
-    from thermo_pacs.model.errors import InputError
+    with reading.importing():
+        from thermo_pacs.cli import wrapping
+        from thermo_pacs.dicom import visit
+        from thermo_pacs.dicom.wrap import Order
 
     reading.quieten_libraries()
     if not output and not send:

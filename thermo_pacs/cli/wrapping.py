@@ -13,15 +13,16 @@ from typing import TYPE_CHECKING
 from pydicom import Dataset, config
 from pydicom.valuerep import validate_value
 
+from thermo_pacs.batch.output import output_names, write_private
 from thermo_pacs.cameras.files import read_camera_bytes
 from thermo_pacs.cameras.limits import file_bytes
 from thermo_pacs.cameras.options import ReadOptions
-from thermo_pacs.cli.reading import output_names, tell, tell_skipped
+from thermo_pacs.cli.reading import tell, tell_skipped
 from thermo_pacs.dicom.photos import photo_in
 from thermo_pacs.dicom.read_exam import read_patient
 from thermo_pacs.dicom.read_file import looks_like_dicom
 from thermo_pacs.dicom.sources import find_files
-from thermo_pacs.dicom.wrap import Order
+from thermo_pacs.dicom.wrap import Order, file_content
 from thermo_pacs.model.anatomy import Side
 from thermo_pacs.model.errors import InputError
 from thermo_pacs.model.exam import Patient
@@ -82,12 +83,7 @@ def typed_patient(patient_id: str, issuer: str, name: str, born: datetime | None
     if born and born.date() > date.today():
         raise InputError("--birth-date lies in the future.")
     typed = Dataset()
-    typed.PatientID, typed.IssuerOfPatientID, typed.PatientName, typed.PatientSex = (
-        patient_id,
-        issuer,
-        name,
-        sex.upper(),
-    )
+    typed.update({"PatientID": patient_id, "IssuerOfPatientID": issuer, "PatientName": name, "PatientSex": sex.upper()})
     return read_patient(typed).model_copy(update={"birth_date": born and born.date()})
 
 
@@ -168,7 +164,7 @@ def write(datasets: Mapping[Path, Dataset], output: Path, as_folder: bool) -> No
         if target.exists() and target.samefile(source):
             raise InputError("The output would replace the camera's file. Give -o another name.")
         target.parent.mkdir(parents=True, exist_ok=True)
-        dataset.save_as(target, enforce_file_format=True)
+        write_private(target, file_content(dataset))
         print(target)
 
 

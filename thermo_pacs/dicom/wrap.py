@@ -5,6 +5,7 @@ import math
 import uuid
 from dataclasses import dataclass
 from datetime import datetime
+from io import BytesIO
 
 import numpy as np
 from pydicom import Dataset, FileMetaDataset, uid
@@ -78,6 +79,11 @@ def wrap(thermogram: Thermogram, patient: Patient, order: Order | None = None, n
     dataset.file_meta.ImplementationClassUID = uid.PYDICOM_IMPLEMENTATION_UID
     dataset.preamble = bytes(128)
     return dataset
+
+
+def file_content(wrapped: Dataset) -> bytes:
+    wrapped.save_as(file := BytesIO(), enforce_file_format=True)
+    return file.getvalue()
 
 
 def add_patient(dataset: Dataset, patient: Patient) -> None:

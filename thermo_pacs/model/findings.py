@@ -15,8 +15,10 @@ class Frozen(BaseModel):
 class Limits(Frozen):
     """The left-right differences above which the flag is raised."""
 
-    focal_c: PositiveFloat = 2.2
-    sole_c: PositiveFloat = 1.35
+    focal_c: PositiveFloat = Field(
+        default=2.2, description="The difference at a site, an angiosome or a hot spot, in °C."
+    )
+    sole_c: PositiveFloat = Field(default=1.35, description="The difference of the soles' means, in °C.")
 
 
 class RegionHeat(Frozen):

@@ -1,0 +1,1 @@
+"""Many files analysed into folders, with no service."""
