@@ -22,10 +22,10 @@ from thermo_pacs.training.evaluation.report import write_report
 from thermo_pacs.training.export import export
 from thermo_pacs.training.methods import JOINT, METHODS, Kind, method
 
-TRAINING_SCENES, HELD_OUT_SCENES = 600, 100
-CAPSULES = {"size": 64, "width": 0.5, "batch": 16, "steps": 300, "rate": 2e-3}
-FRAMES = {"size": 64, "width": 0.25, "batch": 8, "rate": 5e-3}
-ENCODERS = {"size": 96, "width": 0.5, "batch": 4, "steps": 100, "rate": 2e-3}
+TRAINING_SCENES, HELD_OUT_SCENES = 1000, 100
+CAPSULES = {"size": 64, "width": 0.5, "batch": 16, "steps": 900, "rate": 2e-3}
+FRAMES = {"size": 96, "width": 0.25, "batch": 8, "rate": 5e-3}
+ENCODERS = {"size": 96, "width": 0.5, "batch": 4, "steps": 300, "rate": 2e-3}
 # What follows a colon tells two rows of one method apart.
 ROWS = {
     "arch-lr": {},
@@ -34,15 +34,15 @@ ROWS = {
     "foot_pattern": {},
     "capsule-elm": CAPSULES,
     "unet": FRAMES | {"steps": 1200},
-    "box-cnn": {"size": 64, "width": 0.5, "batch": 16, "steps": 1000, "rate": 3e-3},
+    "box-cnn": {"size": 96, "width": 0.5, "batch": 16, "steps": 1500, "rate": 3e-3},
     "adaptive-threshold": {},
     "region-growing": {},
-    "vit": {"size": 64, "width": 0.5, "batch": 16, "steps": 150},
-    "mobilenet-v1": {"size": 64, "batch": 16, "steps": 100, "pretrained": False},
-    "efficientnet-v2-b0": {"size": 96, "batch": 16, "steps": 80},
-    "resnet50": {"size": 96, "batch": 8, "steps": 60},
+    "vit": {"size": 64, "width": 0.5, "batch": 16, "steps": 400},
+    "mobilenet-v1": {"size": 64, "batch": 16, "steps": 250, "pretrained": False},
+    "efficientnet-v2-b0": {"size": 128, "batch": 16, "steps": 120},
+    "resnet50": {"size": 96, "batch": 8, "steps": 140},
     "u-mst": FRAMES | {"steps": 800, "rate": 3e-3},
-    JOINT: CAPSULES | {"width": 0.125, "steps": 200},
+    JOINT: CAPSULES | {"width": 0.125, "steps": 400},
     "segnet": FRAMES | {"steps": 500},
     "unet++": FRAMES | {"steps": 400},
     "de-resunet": ENCODERS,
