@@ -96,8 +96,9 @@ def test_colours_that_are_spread_unevenly_follow_the_bar(gamma, grey):
     assert_estimates(read(painted(C, uneven), scale=SCALE), 0.3)
 
 
-def test_black_hot_is_never_read_as_white_hot():
-    rgb = painted(C, GREY[::-1])
+@pytest.mark.parametrize("bar", [True, False])
+def test_black_hot_is_never_read_as_white_hot(bar):
+    rgb = painted(C, GREY[::-1], bar=bar)
     with pytest.raises(InputError, match="--palette black-hot"):
         read(rgb, scale=SCALE)
     assert_estimates(read(rgb, scale=SCALE, palette="black-hot"), 0.15)
@@ -159,28 +160,25 @@ def test_real_screens_of_flir_cameras_are_not_taken_for_photos():
     paths = [*needs.data("flir").glob("*.jpg"), *needs.data("scenes-standup").glob("*.png")]
     assert len(paths) >= 22
     for path in paths:
-        with Image.open(path) as picture:
-            assert read(np.asarray(picture.convert("RGB")), "BMP").calibration is Calibration.NONE
+        assert read(screen_of(path), "BMP").calibration is Calibration.NONE
 
 
-@pytest.mark.parametrize(
-    ("name", "scale", "within"),
-    [
-        ("cameras/ax8", (22.9, 27), 0.1),
-        ("flir/IRWater", (20.9, 25), 0.1),
-        ("flir/Man_in_water_-_IR_image", (4, 10.8), 0.5),
-        ("flir/Linear_load", (31.1, 77.2), 0.6),
-        ("flir/Solar_halo_thermal", (-32, 0), 0.7),
-        ("flir/Videocamera_Termica", (19, 35), 0.8),
-        ("flir/200_deg_neutral", (32.2, 71.7), 0.8),
-        ("flir/Thermographie_de_rue", (5, 19), 1.8),
-        ("flir/Kujawy_wiatrak", (-40, -0.2), 2),
-        ("flir/IR_moving_car", (-11, 13), 3.8),
-    ],
-)
-def test_real_screens_against_their_own_radiometric_data(name, scale, within):
-    path = needs.data(f"{name}.jpg")
+def screen_of(path):
     with Image.open(path) as screen:
-        estimate = read(np.asarray(screen), "BMP", scale=scale).pixels
-        truth = cv2.resize(read_camera_file(path, ReadOptions(emissivity="file")).pixels, screen.size)
-    assert np.nanmedian(np.abs(estimate - truth.clip(*scale))) < within
+        return np.asarray(screen.convert("RGB"))
+
+
+def test_a_real_flir_screen_whose_bar_shows_the_spread_of_its_colours_matches_its_radiometric_data():
+    path, scale = needs.data("flir/Solar_halo_thermal.jpg"), (-32, 0)
+    estimate = read(screen_of(path), "BMP", scale=scale)
+    truth = cv2.resize(read_camera_file(path, ReadOptions(emissivity="file")).pixels, estimate.pixels.shape[::-1])
+    assert np.nanmedian(np.abs(estimate.pixels - truth.clip(*scale))) < 0.7
+
+
+@pytest.mark.parametrize("name", ["IR_moving_car", "Kujawy_wiatrak", "Thermographie_de_rue", "Videocamera_Termica"])
+@pytest.mark.parametrize("zoom", [1, 2.5])
+def test_a_real_flir_screen_with_an_even_bar_gets_no_temperatures(name, zoom):
+    rgb = cv2.resize(screen_of(needs.data(f"flir/{name}.jpg")), None, fx=zoom, fy=zoom)
+    thermogram = read(rgb, "JPEG", {"quality": 80}, scale=SCALE)
+    assert thermogram.calibration is Calibration.NONE
+    assert "radiometric file" in thermogram.notes[-1]

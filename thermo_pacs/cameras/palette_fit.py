@@ -7,7 +7,7 @@ import numpy as np
 
 from thermo_pacs.cameras.palettes import BLACK_HOT, LEVELS, WHITE_HOT, nearest, palettes, resample
 from thermo_pacs.cameras.scale_bar import ScaleBar
-from thermo_pacs.model.arrays import Array, Mask
+from thermo_pacs.model.arrays import Array, Mask, rim
 from thermo_pacs.model.errors import InputError
 
 # Distances in RGB within which most colours lie: beyond doubt, enough for temperatures, and for masks alone.
@@ -43,8 +43,8 @@ def fit_palette(rgb: Array, coloured: Mask, bar: ScaleBar | None, name: str | No
         if name in (None, known)
     ]
     # Palettes share stretches, some in reverse. The bar shows what the scene lacks, and a room is colder than feet.
-    rim = np.concatenate([rgb[0], rgb[-1], rgb[:, 0], rgb[:, -1]])[:: max(1, sum(rgb.shape) // 100)]
-    ranks = [fit.miss + _EXACT * ((fit.on_bar is None) + _is_warm(rim, fit)) for fit in fits]
+    room = rim(rgb)[:: max(1, sum(rgb.shape) // 100)]
+    ranks = [fit.miss + _EXACT * ((fit.on_bar is None) + _is_warm(room, fit)) for fit in fits]
     best = fits[int(np.argmin(ranks))]
     rivals = [fit for fit, rank in zip(fits, ranks, strict=True) if rank <= min(ranks) + best.miss / 4 + 3]
     if name and best.miss > _LOOSE:

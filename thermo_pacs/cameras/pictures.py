@@ -3,17 +3,22 @@
 import cv2
 import numpy as np
 
+from thermo_pacs.cameras.flir_logo import shows_flir_logo
 from thermo_pacs.cameras.options import ReadOptions, Unit
 from thermo_pacs.cameras.palette_fit import fit_palette
 from thermo_pacs.cameras.palettes import BLACK_HOT, WHITE_HOT, nearest
 from thermo_pacs.cameras.scale_bar import find_scale_bar
 from thermo_pacs.cameras.units import calibrate, to_celsius
-from thermo_pacs.model.arrays import Array, Image, Mask
+from thermo_pacs.model.arrays import Array, Image, Mask, rim
 from thermo_pacs.model.errors import InputError
 from thermo_pacs.model.thermogram import Calibration, Thermogram
 
 _COLOURED = 24  # the least difference between a colour's channels
 _OFF_PALETTE = 45
+_SPREAD_FOR_CONTRAST = (
+    "No temperatures were estimated: FLIR cameras spread their colours for contrast, which this picture's scale does "
+    "not show, so they could be several degrees off. Use the camera's own radiometric file, or its export as CSV."
+)
 
 
 def read_picture(pixels: Array, options: ReadOptions, white: int | None = None) -> Thermogram:
@@ -53,16 +58,33 @@ def _read_grey(levels: Array, options: ReadOptions, white: int, marks: Mask | No
         )
     heat /= white
     grey = cv2.convertScaleAbs(heat, alpha=255)
-    bar = find_scale_bar(cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB))
+    rgb = cv2.cvtColor(grey, cv2.COLOR_GRAY2RGB)
     marks = marks | _lettering(heat, (grey >= 235) | (grey <= 20), 50)
-    if bar and np.ptp((along := bar.colours[:, 0] / 255)[[0, -1]]) > 0.8:
-        if along[0] > along[-1] and not options.palette:
-            raise InputError(
-                f"The picture's scale is dark at its warm end. Give --palette {BLACK_HOT} or --palette {WHITE_HOT}."
-            )
+    bar, along = find_scale_bar(rgb), None
+    if bar and np.ptp(bar.colours[[0, -1], 0]) > 0.8 * 255:
+        along = bar.colours[:, 0] / 255
         heat = _as_on_bar(heat, along)
         marks[bar.box] = True
+    if not options.palette and (_is_dark_within(grey) if along is None else along[0] > along[-1]):
+        raise InputError(
+            f"The picture seems dark where it is warm. Give --palette {BLACK_HOT} or --palette {WHITE_HOT}."
+        )
+    if _hides_its_spread(255 - rgb if black_hot else rgb, along):
+        return Thermogram(_fill(heat, marks), Calibration.NONE, notes=(_SPREAD_FOR_CONTRAST,))
     return _estimate(_fill(heat, marks), options, f"the {BLACK_HOT if black_hot else WHITE_HOT} palette")
+
+
+def _is_dark_within(grey: Array) -> bool:
+    """Feet are warmer than the room around them."""
+    rows, columns = grey.shape
+    middle = grey[rows // 4 : rows - rows // 4, columns // 4 : columns - columns // 4]
+    return bool(np.median(rim(grey)) - middle.mean() > 0.05 * 255)
+
+
+def _hides_its_spread(rgb: Array, along: Array | None) -> bool:
+    """FLIR's cameras equalise the histogram. Some draw the bar to match, and the others as if they did not."""
+    uneven = along is not None and np.abs(along - np.linspace(along[0], along[-1], len(along))).max() > 0.1
+    return not uneven and shows_flir_logo(rgb)
 
 
 def _read_colour(rgb: Array, chroma: Array, luma: Array, options: ReadOptions) -> Thermogram:
@@ -83,6 +105,8 @@ def _read_colour(rgb: Array, chroma: Array, luma: Array, options: ReadOptions) -
     heat[_margin(luma, chroma)] = np.nan
     if not options.scale:
         return Thermogram(heat, Calibration.NONE, notes=(f"The picture's colours were read by {fit.name}.",))
+    if _hides_its_spread(rgb, fit.on_bar):
+        return Thermogram(heat, Calibration.NONE, notes=(_SPREAD_FOR_CONTRAST,))
     if fit.doubt and fit.on_bar is None:
         raise InputError(
             f"No temperatures can be read off this picture, because {fit.doubt} and no colour scale was found in it. "
@@ -102,7 +126,7 @@ def _look_up(rgb: Array, palette: Array) -> tuple[Image, Image]:
 
 
 def _as_on_bar(heat: Image, along: Array) -> Image:
-    """Cameras spread their colours unevenly for contrast, and draw the bar to match."""
+    """For a camera that spreads its colours unevenly, and draws the bar to match."""
     even = np.linspace(0, 1, len(along))
     along = np.sort(along)
     if np.abs(along - even).max() < 0.025:  # an even palette's own ends are more exact than a bar's
@@ -124,8 +148,7 @@ def _grown(mask: Mask) -> Mask:
 def _margin(luma: Array, chroma: Array) -> Mask:
     """White paper around the picture, which many palettes would read as their warmest."""
     white = ((luma >= 245) & (chroma <= _COLOURED)).view(np.uint8)
-    rim = np.concatenate([white[0], white[-1], white[:, 0], white[:, -1]])
-    if rim.mean() < 0.3:
+    if rim(white).mean() < 0.3:
         return np.zeros(luma.shape, bool)
     framed = cv2.copyMakeBorder(white, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=[1])
     cv2.floodFill(framed, None, (0, 0), [2])
