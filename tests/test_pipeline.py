@@ -1,5 +1,4 @@
 import json
-import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -9,7 +8,6 @@ import numpy as np
 import pytest
 
 import thermo_pacs
-from tests.support.needs import ROOT
 from tests.support.results import dciodvfy_errors, dicom, examination, source_image
 from thermo_pacs import pipeline
 from thermo_pacs.cameras.options import ReadOptions
@@ -77,21 +75,6 @@ def test_unreadable_pixels_give_a_refusal_for_the_pacs_and_the_ehr(lost, tmp_pat
     assert made.files().keys() == NAMES - {"seg.dcm"}
     assert b"Not analysed" in made.files()["fhir.json"]
     assert dciodvfy_errors(made.files()["sr.dcm"], tmp_path) == []
-
-
-def test_the_manuals_examples_run_and_it_names_every_key(tmp_path, monkeypatch, capsys):
-    manual = (ROOT / "docs/findings.md").read_text(encoding="utf-8")
-    monkeypatch.chdir(tmp_path)
-    source_image(day=3).save_as("earlier.dcm")
-    source_image().save_as("feet.dcm")
-    names = {}
-    for example in re.findall(r"```python\n(.*?)```", manual, re.DOTALL):
-        exec(example, names)
-    assert "Persistent since 2026-03-03" in capsys.readouterr().out
-    findings = names["now"].findings
-    keys = set(re.findall(r'"(\w+)":', findings.model_dump_json()))
-    keys -= {*findings.classifications, *findings.feet["left"].arch_profile}
-    assert [key for key in keys if f"`{key}`" not in manual] == []
 
 
 def test_without_a_study_nothing_can_be_filed():

@@ -180,7 +180,7 @@ def test_a_change_is_coded(earlier, now, course):
 
 def test_the_published_code_system_is_valid_and_current(ehr):
     published = (ROOT / "docs/code-system.json").read_text(encoding="utf-8")
-    assert published == codings.code_system(), "docs/fhir.md has the command that remakes it"
+    assert published == codings.code_system(), "docs/development.md says how to remake it"
     assert ehr.faults(published.encode()) == []
     values = [code.value for code in codes.DEFINITIONS]
     assert len(set(values)) == len(values)

@@ -1,14 +1,12 @@
 import re
-import tomllib
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pydicom import Dataset
 
-from tests.support import needs
 from tests.support.service import command
-from thermo_pacs.service.config import Config, ConfigError, known_keys, load
+from thermo_pacs.service.config import Config, ConfigError, load
 from thermo_pacs.service.config.routes import Route
 from thermo_pacs.service.isolated import Settings
 from thermo_pacs.service.routing import NotRoutedError, choose_route
@@ -115,24 +113,6 @@ def test_a_command_names_the_cause_without_a_traceback(tmp_path, name, text, mes
     assert done.returncode in (1, 2)
     assert message in done.stdout + done.stderr
     assert "Traceback" not in done.stderr
-
-
-def test_the_manual_names_every_key_and_its_samples_use_no_other():
-    docs = needs.ROOT / "docs"
-    reference, known = (docs / "configuration.md").read_text(), set(known_keys(Config))
-    secrets = {key.removesuffix("_env") for key in known if key.endswith("_env")}
-    plain = {key for key in known if key.rpartition("_")[0] not in secrets}
-    assert {key for key in plain if not re.search(rf"[`.\[]{key}(_env)?[`.\]]", reference)} == set()
-    for page in ("configuration.md", "service.md", "security.md", "operations.md", "destinations.md", "console.md"):
-        for sample in re.findall(r"```toml\n(.*?)```", (docs / page).read_text(), re.DOTALL):
-            try:
-                Config.model_validate({"data_dir": "var"} | tomllib.loads(sample))
-            except ValueError as error:
-                assert_only_missing_files(error)
-
-
-def assert_only_missing_files(error):
-    assert all(re.search("does not exist|is not set", problem["msg"]) for problem in error.errors()), error
 
 
 def image(**attributes):

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 app = typer.Typer(help="Manage who can log in to the console.", no_args_is_help=True)
 
+_ROLE = "An admin also sees the queue and the audit trail, and can retry and withdraw."
+Name = Annotated[str, typer.Argument(help="The name with which the user logs in.")]
 RoleName = Literal["clinician", "admin"]
 FromStdin = Annotated[bool, typer.Option("--password-stdin", help="Read the password from standard input.")]
 
@@ -48,7 +50,12 @@ def list_accounts(config: ConfigFile) -> None:
 
 
 @app.command()
-def add(name: str, config: ConfigFile, role: RoleName = "clinician", from_stdin: FromStdin = False) -> None:
+def add(
+    name: Name,
+    config: ConfigFile,
+    role: Annotated[RoleName, typer.Option(help=_ROLE)] = "clinician",
+    from_stdin: FromStdin = False,
+) -> None:
     """Make an account. Asks for its password."""
     from thermo_pacs.service.console import accounts
 
@@ -57,7 +64,7 @@ def add(name: str, config: ConfigFile, role: RoleName = "clinician", from_stdin:
 
 
 @app.command()
-def password(name: str, config: ConfigFile, from_stdin: FromStdin = False) -> None:
+def password(name: Name, config: ConfigFile, from_stdin: FromStdin = False) -> None:
     """Set a new password. This ends the account's logins, and unlocks it."""
     from thermo_pacs.service.console import accounts
 
@@ -66,7 +73,7 @@ def password(name: str, config: ConfigFile, from_stdin: FromStdin = False) -> No
 
 
 @app.command()
-def role(name: str, role: RoleName, config: ConfigFile) -> None:
+def role(name: Name, role: Annotated[RoleName, typer.Argument(help=_ROLE)], config: ConfigFile) -> None:
     """Change an account's role. This ends its logins."""
     from thermo_pacs.service.console import accounts
 
@@ -75,7 +82,7 @@ def role(name: str, role: RoleName, config: ConfigFile) -> None:
 
 
 @app.command()
-def remove(name: str, config: ConfigFile) -> None:
+def remove(name: Name, config: ConfigFile) -> None:
     """Remove an account, and end its logins."""
     from thermo_pacs.service.console import accounts
 
