@@ -12,8 +12,10 @@ from tests.support.processes import wait_for
 from tests.support.scripted import kinds
 from tests.support.service import SYSTEM, as_file, thermogram
 from thermo_pacs.dicom.identity import RESULTS_MODEL
+from thermo_pacs.model.errors import InputError
 from thermo_pacs.model.exam import Patient
 from thermo_pacs.service import actions
+from thermo_pacs.service.config import Config
 from thermo_pacs.service.console import app, drafts
 from thermo_pacs.service.store import exams, reports, tables
 
@@ -135,6 +137,18 @@ def test_a_dicom_file_that_names_nobody_joins_the_order_as_a_new_instance(site):
     assert (filed.StationName, filed.PixelData) == ("Süd", source.PixelData)
     assert filed.SOPInstanceUID != source.SOPInstanceUID
     assert "under another patient" in site.nurse.preview(site.nurse.choose("TWIN-1"), as_file(source)).text
+
+
+def test_where_a_camera_mirrors_a_route_must_say_whether_uploads_do():
+    def mirrored(*routes, **attributes):
+        return drafts.route_for(Config(data_dir=".", routes=[*routes, {}]), thermogram(**attributes)).mirrored
+
+    camera = {"attributes": {"StationName": "PHONE"}, "mirrored": True}
+    assert mirrored(camera, StationName="PHONE")
+    assert not mirrored(camera, {"calling_ae": "CONSOLE"})
+    for route in (camera, {"calling_ae": "PHONE", "mirrored": True}):
+        with pytest.raises(InputError, match="whether uploads come from it"):
+            mirrored(route)
 
 
 def twin(**attributes):

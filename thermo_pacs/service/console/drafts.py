@@ -5,6 +5,7 @@ import time
 from datetime import UTC, datetime
 
 import sqlalchemy as sa
+from pydicom import Dataset
 
 from thermo_pacs.dicom.read import read_bytes, read_exam
 from thermo_pacs.dicom.visit import VISIT
@@ -13,6 +14,8 @@ from thermo_pacs.model.errors import InputError
 from thermo_pacs.model.exam import Exam, Patient
 from thermo_pacs.model.findings import Findings, Frozen
 from thermo_pacs.service import intake, isolated
+from thermo_pacs.service.config import Config
+from thermo_pacs.service.config.routes import Route
 from thermo_pacs.service.console.conditions import Conditions
 from thermo_pacs.service.console.wrapping import wrap_upload
 from thermo_pacs.service.pool import Pool
@@ -89,7 +92,7 @@ def examine(store: Store, pool: Pool, draft: Draft, content: bytes, file_name: s
     config = store.config
     wrapped = pool.call(wrap_upload, content, file_name, draft.patient, draft.order, conditions, config.timezone)
     dataset = read_bytes(wrapped.source)
-    route = choose_route(config, dataset, CALLING_AE, config.listener.ae_title)
+    route = route_for(config, dataset)
     exam = read_exam(dataset, config.timezone)
     with store.reading() as db:
         _check_unfiled(db, wrapped.pixels_hash, draft.patient)
@@ -104,6 +107,17 @@ def examine(store: Store, pool: Pool, draft: Draft, content: bytes, file_name: s
     )
     source = wrapped.source if analysis.findings.status == "analysed" else None
     save(store, draft.model_copy(update={"preview": preview}), source, analysis.files["summary.png"])
+
+
+def route_for(config: Config, dataset: Dataset) -> Route:
+    """An upload comes without its camera's AE title, and often without its attributes, by which routes know it."""
+    route = choose_route(config, dataset, CALLING_AE, config.listener.ae_title)
+    if not (route.mirrored or route.calling_ae) and any(other.mirrored for other in config.routes):
+        raise InputError(
+            "A camera here mirrors its pictures, and nothing says whether uploads come from it. "
+            f'Ask an admin to add a route with calling_ae = "{CALLING_AE}", mirrored or not.'
+        )
+    return route
 
 
 def file(store: Store, draft: Draft, source: bytes, user: str, address: str) -> None:
