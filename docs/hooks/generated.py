@@ -47,6 +47,8 @@ def _keys(model, path, anchors):
             links.append(f"[{tag or 'table'}](#{anchors[table]})")
         secret = issubclass(model, Section) and key in model.secrets()
         value = ", ".join(links) or ("[secret](#secrets)" if secret else _value(schema["properties"][key], schema))
+        if key == "results":  # each type of destination takes only some kinds
+            value = f"list of {_value({'enum': model.takes}, schema)}"
         if key != "type":
             rows.append((f"`{key}`", value, _default(field), field.description or ""))
     yield from _table(("Key", "Value", "Default", "Meaning"), rows)

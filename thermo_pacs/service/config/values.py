@@ -84,7 +84,11 @@ class Section(Frozen):
 class _Tls(Section):
     cert_file: File | None = Field(default=None, description="Our certificate, with its chain, in PEM.")
     key_file: File | None = Field(default=None, description="Its private key, unencrypted, in PEM.")
-    ca_file: File | None = Field(default=None, description="The authorities that sign the other side's certificate.")
+    ca_file: File | None = Field(
+        default=None,
+        description="The authorities of the other side's certificate. A listener then requires one of each client; "
+        "a client trusts these in place of the system's.",
+    )
 
     def _new_context(self) -> ssl.SSLContext:
         raise NotImplementedError
