@@ -65,7 +65,7 @@ def _read(data: bytes, options: ReadOptions) -> Thermogram:
 
 def _read_archive(data: bytes, options: ReadOptions) -> Thermogram:
     from thermo_pacs.cameras.arrays import read_npz
-    from thermo_pacs.cameras.tables import read_workbook
+    from thermo_pacs.cameras.workbooks import read_workbook
 
     with ZipFile(BytesIO(data)) as archive:
         check_archive(archive)

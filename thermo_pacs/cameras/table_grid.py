@@ -2,30 +2,19 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
-from unicodedata import normalize
 
 import numpy as np
 
-from thermo_pacs.cameras.limits import MAX_PIXELS, MAX_SIDE, check_shape
+from thermo_pacs.cameras.limits import check_shape
+from thermo_pacs.cameras.table_rows import BLANK, Cells, NoMatrixError, Row, parse_rows
 from thermo_pacs.model.arrays import Array
 from thermo_pacs.model.errors import InputError
 
-# A row is one array. NaN is a cell that says "no reading"; these two mark the other cells without a number.
-_BLANK, _TEXT = -np.inf, np.inf
-_NO_READING = re.compile(r"[+-]?(nan|inf(inity)?)|#?n/?a|#[a-z/0]+[!?]|null|none|-+|[<>]\s*-?[\d.,]+", re.IGNORECASE)
-_WITH_UNIT = re.compile(r"(-?\d[\d.]*)\s*(°?\s?[CFK])")
 _FRAME_LABEL = re.compile(r"(frame|image|bild)\W*\d+\W*", re.IGNORECASE)
 _TOTAL_LABEL = re.compile(r"(mean|average|avg|min|max|median|sum|total|sd|std)", re.IGNORECASE)
-_MAX_WORDS = 100_000
-_MAX_LINES = 2**17
-
-
-class NoMatrixError(InputError):
-    def __init__(self) -> None:
-        super().__init__("The file holds no matrix of temperatures, with a row of numbers for each row of pixels.")
 
 
 @dataclass(frozen=True)
@@ -35,25 +24,9 @@ class Table:
     unclear_break: int | None  # the line of a second block of numbers that no frame label explains
 
 
-@dataclass(frozen=True, eq=False)
-class _Row:
-    line: int
-    cells: Array
-    words: dict[int, str]  # by column
-    numbers: int  # cells with a number or with "no reading"
-
-    @property
-    def label(self) -> str:
-        return " ".join(self.words.values())
-
-    def as_text(self) -> str:
-        """With a 0 for a number just before a word, which tells "20.0, °C" from "Unit, °C"."""
-        return " ".join(f"0 {w}" if n and np.isfinite(self.cells[n - 1]) else w for n, w in self.words.items())
-
-
-def find_table(lines: Iterable[Sequence[str]], ragged: bool = False) -> Table:
+def find_table(lines: Iterable[Cells], ragged: bool = False) -> Table:
     """With `ragged`, a row may end at its last value, as in a workbook."""
-    rows, units = _parse(lines)
+    rows, units = parse_rows(lines)
     widths = Counter[int]()
     for row in rows:
         widths[row.numbers] += row.numbers
@@ -73,59 +46,10 @@ def find_table(lines: Iterable[Sequence[str]], ragged: bool = False) -> Table:
     return Table(frames, text + [f"[{unit[-1]}]" if unit.isascii() else unit for unit in units], unclear_break)
 
 
-def _parse(lines: Iterable[Sequence[str]]) -> tuple[list[_Row], set[str]]:
-    rows: list[_Row] = []
-    units: set[str] = set()
-    total = wordy = 0
-    for line, cells in enumerate(lines, 1):
-        total += len(cells)
-        if total > 1.1 * MAX_PIXELS or len(cells) > 2 * MAX_SIDE or line > _MAX_LINES:
-            raise InputError(
-                f"The table passes the limit of {MAX_PIXELS:,} cells, {MAX_SIDE:,} columns or {_MAX_LINES:,} lines."
-            )
-        row = _parse_row(line, cells, units)
-        wordy += len(row.words)
-        if wordy > _MAX_WORDS:
-            raise NoMatrixError
-        if row.numbers or row.words:
-            rows.append(row)
-    return rows, units
-
-
-def _parse_row(line: int, cells: Sequence[str], units: set[str]) -> _Row:
-    values, words = [], {}
-    for column, cell in enumerate(cells):
-        try:
-            value = float(cell.replace(",", "."))
-            values.append(value if value - value == 0 else np.nan)
-        except ValueError:
-            values.append(value := _odd_cell(cell, units))
-            if value == _TEXT:
-                words[column] = cell.strip()
-    array = np.array(values, np.float64)
-    return _Row(line, array, words, len(array) - int(np.isinf(array).sum()))
-
-
-def _odd_cell(cell: str, units: set[str]) -> float:
-    cell = normalize("NFKC", cell.replace("º", "°")).strip().lstrip("'").replace("−", "-").replace(",", ".")
-    if not cell:
-        return _BLANK
-    if _NO_READING.fullmatch(cell):
-        return np.nan
-    suffixed = _WITH_UNIT.fullmatch(cell)
-    try:
-        value = float(suffixed[1] if suffixed else cell)
-    except ValueError:
-        return _TEXT
-    if suffixed:
-        units.add(suffixed[2])
-    return value
-
-
-def _blocks(rows: list[_Row], body: list[_Row]) -> tuple[list[list[_Row]], int | None]:
+def _blocks(rows: list[Row], body: list[Row]) -> tuple[list[list[Row]], int | None]:
     """Runs of rows of numbers, divided by frame labels, by text, or by blank lines where the image repeats."""
     inside = {row.line for row in body}
-    blocks: list[list[_Row]] = []
+    blocks: list[list[Row]] = []
     unclear = None
     divided = labelled = False
     for row in rows:
@@ -144,7 +68,7 @@ def _blocks(rows: list[_Row], body: list[_Row]) -> tuple[list[list[_Row]], int |
     return blocks, unclear
 
 
-def _repeats(block: list[_Row]) -> list[list[_Row]]:
+def _repeats(block: list[Row]) -> list[list[Row]]:
     starts = [0, *(n for n, (above, row) in enumerate(pairwise(block), 1) if row.line > above.line + 1), len(block)]
     parts = [block[start:end] for start, end in pairwise(starts)]
     if len(parts) < 2 or len({len(part) for part in parts}) > 1 or len(parts[0]) < 30:
@@ -153,7 +77,7 @@ def _repeats(block: list[_Row]) -> list[list[_Row]]:
     return parts if np.abs(first - second - np.mean(first - second)).mean() < 0.25 * first.std() else [block]
 
 
-def _matrix(block: list[_Row], ragged: bool, dense: bool) -> Array | None:
+def _matrix(block: list[Row], ragged: bool, dense: bool) -> Array | None:
     block = _without_labelled_ends(block)
     while dense and block and not np.isfinite(block[0].cells).any():  # dashes or "n/a" under a header
         block = block[1:]
@@ -161,7 +85,7 @@ def _matrix(block: list[_Row], ragged: bool, dense: bool) -> Array | None:
         return None
     longest = max(len(row.cells) for row in block)
     check_shape(len(block), max(1, longest - 2))  # less a label and a trailing separator
-    matrix = np.full((len(block), longest), _BLANK)
+    matrix = np.full((len(block), longest), BLANK)
     for values, row in zip(matrix, block, strict=True):
         values[: len(row.cells)] = row.cells
     while len(matrix) > 2 and _is_index(matrix[0], matrix[1]):
@@ -178,11 +102,11 @@ def _matrix(block: list[_Row], ragged: bool, dense: bool) -> Array | None:
     return np.where(np.isinf(matrix), np.nan, matrix)
 
 
-def _without_labelled_ends(block: list[_Row]) -> list[_Row]:
+def _without_labelled_ends(block: list[Row]) -> list[Row]:
     """Drops a row of column numbers or of totals, which a label sets apart from the others."""
     all_labelled = 2 * sum(bool(row.words) for row in block) > len(block)
 
-    def apart(row: _Row) -> bool:
+    def apart(row: Row) -> bool:
         if _TOTAL_LABEL.match(row.label):
             return True
         return list(row.words) == [0] and not all_labelled and not re.search(r"\d", row.label)
@@ -213,7 +137,7 @@ def _counts(cells: Array) -> bool:
     return bool(len(steps) and (np.abs(steps) == 1).all())
 
 
-def _check_rows(block: list[_Row], left: int, right: int, ragged: bool, dense: bool) -> None:
+def _check_rows(block: list[Row], left: int, right: int, ragged: bool, dense: bool) -> None:
     for row in block:
         for column, word in row.words.items():
             if left <= column < right:

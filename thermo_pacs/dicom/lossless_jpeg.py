@@ -1,7 +1,7 @@
 """Lossless JPEG (ITU-T T.81, annex H).
 
-No library will do: pylibjpeg-libjpeg is under the GPL, GDCM adds 35 MB to every process and crashes on damaged
-frames, and imagecodecs adds 80 MB to the installation.
+No library will do: pylibjpeg-libjpeg is under the GPL, GDCM crashes on damaged frames, and both decoders in
+imagecodecs (80 MB) return wrong pixels for a damaged or shortened frame, with no error.
 """
 
 import re
