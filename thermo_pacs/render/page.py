@@ -1,27 +1,22 @@
 """Real text, in any of the common scripts, on one PDF page that is written from the top down."""
 
 import re
-from functools import cache, lru_cache
 from io import BytesIO
-from itertools import groupby
 
 import cv2
 from reportlab import rl_config
 from reportlab.lib.pagesizes import A4
 from reportlab.lib.utils import ImageReader
-from reportlab.pdfbase import pdfmetrics
 from reportlab.pdfgen.canvas import Canvas
 
 from thermo_pacs.model.arrays import Array
-from thermo_pacs.render.lettering import FONT_FILE
+from thermo_pacs.render import typefaces
 
 # ASCII85 would cost more than the rest of the page, and reportlab has no setting for it in a document.
 rl_config.useA85 = 0
 
 MARGIN = 40
 WIDTH = A4[0] - 2 * MARGIN
-# Every PDF reader has Helvetica, and fonts for these: Japanese, Chinese and Korean.
-_READER_FONTS = {"shift_jis": "HeiseiKakuGo-W5", "gbk": "STSong-Light", "euc_kr": "HYGothic-Medium"}
 # A unit stays with its number, and what is longer than any DICOM name or ID is cut.
 _WORD = re.compile(r"\S{1,64}(?: °C\S*)?")
 
@@ -43,11 +38,12 @@ class Page:
 
     def put(self, text: str, x: float, size: float, bold: bool = False, align: float = 0) -> None:
         """On the current line. An `align` of 0 starts the text at `x`, and 1 ends it there."""
-        left = MARGIN + x - (align and align * _width(text, bold) * size)
+        left = MARGIN + x - (align and align * typefaces.width(text, bold) * size)
         self._text.setTextOrigin(round(left, 1), round(A4[1] - self.y - size, 1))
-        runs = _runs(text, bold)
+        runs = typefaces.runs(text, bold)
         for number, (font, run) in enumerate(runs, 1):
-            if (font, size) != self._font:
+            # reportlab fails on a shaped run that opens with a raised mark, unless its font was just set.
+            if (font, size) != self._font or not run.isascii():
                 self._font = font, size
                 self._text.setFont(font, size)
             # `textOut` measures its text, which only a further run needs.
@@ -91,51 +87,10 @@ def lines(text: str, size: float, bold: bool = False, room: float = WIDTH) -> li
     broken: list[list[str]] = []
     used = room
     for word in _WORD.findall(text):
-        needed = _width(f" {word}", bold) * size
+        needed = typefaces.width(f" {word}", bold) * size
         if used + needed > room:
             broken.append([])
             used = 0
         broken[-1].append(word)
         used += needed
     return [" ".join(words) for words in broken]
-
-
-@lru_cache(1024)
-def _width(text: str, bold: bool) -> float:
-    return sum(pdfmetrics.stringWidth(run, font, 1) for font, run in _runs(text, bold))
-
-
-def _runs(text: str, bold: bool) -> list[tuple[str, str]]:
-    plain = "Helvetica-Bold" if bold else "Helvetica"
-    if text.isascii():
-        return [(plain, text)]
-    return [(font or plain, "".join(letters)) for font, letters in groupby(text, _special_font)]
-
-
-@lru_cache(4096)
-def _special_font(letter: str) -> str | None:
-    """None where Helvetica will do. The others are loaded only when a page needs them."""
-    if letter == "−" or letter.encode("cp1252", "ignore"):
-        return None
-    if ord(letter) >= 0x2E80:
-        for encoding, name in _READER_FONTS.items():
-            if letter.encode(encoding, "ignore"):
-                return _reader_font(name)
-    return _embedded_font()
-
-
-@cache
-def _embedded_font() -> str:
-    """Latin, Greek and Cyrillic."""
-    from reportlab.pdfbase.ttfonts import TTFont
-
-    pdfmetrics.registerFont(TTFont("NotoSans", FONT_FILE))
-    return "NotoSans"
-
-
-@cache
-def _reader_font(name: str) -> str:
-    from reportlab.pdfbase.cidfonts import UnicodeCIDFont
-
-    pdfmetrics.registerFont(UnicodeCIDFont(name))
-    return name
