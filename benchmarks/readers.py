@@ -1,6 +1,6 @@
 """Each reader at the usual size and at ten times its pixels, on simulated frames. Needs DCMTK and the test extra.
 
-python -m benchmarks.readers [--rows 480] [--repeats 5] [--only CSV]
+python -m benchmarks.readers [--rows 480] [--repeats 3] [--only CSV]
 """
 
 import argparse
@@ -14,18 +14,18 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import openpyxl
+from openpyxl.utils import get_column_letter
 from PIL import Image
 from pydicom import uid
 from pydicom.encaps import encapsulate
 
-from tests.support.camera_files import calibrated, encoded, flir_jpeg, painted, scene, table
+from tests.support.camera_files import calibrated, encoded, flir_jpeg, painted, table, workbook_of
 from thermo_pacs.cameras.files import read_camera_file
 from thermo_pacs.cameras.options import ReadOptions
 from thermo_pacs.cameras.palettes import palettes
 from thermo_pacs.dicom.read import read_file, read_thermogram
-from thermo_pacs.dicom.sources import load
 from thermo_pacs.model.arrays import Array
+from thermo_pacs.phantom.clinic import phantom
 
 Writer = Callable[[Array, Path], object]
 OPTIONS = ReadOptions(scale=(20, 34))
@@ -48,11 +48,15 @@ def jpeg_2000(celsius: Array, path: Path) -> None:
 
 
 def workbook(celsius: Array, path: Path) -> None:
-    book = openpyxl.Workbook(write_only=True)
-    sheet = book.create_sheet()
-    for row in celsius.tolist():
-        sheet.append(row)
-    book.save(path)
+    """openpyxl would take a minute over the large sheet."""
+    columns = [get_column_letter(number + 1) for number in range(celsius.shape[1])]
+    rows = (
+        f'<row r="{n}">'
+        + "".join(f'<c r="{c}{n}"><v>{v}</v></c>' for c, v in zip(columns, row, strict=True))
+        + "</row>"
+        for n, row in enumerate(celsius.tolist(), 1)
+    )
+    path.write_bytes(workbook_of("".join(rows).encode()))
 
 
 def picture(palette: Array) -> Writer:
@@ -73,25 +77,22 @@ FORMS: dict[str, tuple[str, Writer]] = {
     "NumPy": ("npy", lambda celsius, path: np.save(path, celsius)),
     "Grey PNG": ("png", picture(np.arange(256).repeat(3).reshape(-1, 3))),
     "Iron JPEG": ("jpg", picture(palettes()["iron"][0])),
-    "NumPy, wrapped and encoded": ("npy", lambda celsius, path: np.save(path, celsius)),
 }
 
 
-def read(name: str, path: Path) -> object:
-    if name.endswith("encoded"):
-        return encoded(load(path))
+def read(path: Path) -> object:
     return read_thermogram(read_file(path)) if path.suffix == ".dcm" else read_camera_file(path, OPTIONS)
 
 
-def measure(name: str, path: Path, repeats: int) -> tuple[float, float]:
+def measure(path: Path, repeats: int) -> tuple[float, float]:
     """The least CPU time in ms, and the peak of Python's and NumPy's memory in MB."""
     times = []
     for _ in range(repeats):
         start = time.process_time()
-        read(name, path)
+        read(path)
         times.append(time.process_time() - start)
     tracemalloc.start()
-    read(name, path)
+    read(path)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     return min(times) * 1e3, peak / 1e6
@@ -100,19 +101,20 @@ def measure(name: str, path: Path, repeats: int) -> tuple[float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=480)
-    parser.add_argument("--repeats", type=int, default=5)
+    parser.add_argument("--repeats", type=int, default=3, help="at the usual size; the large frame is read once")
     parser.add_argument("--only", default="", help="a part of the forms' names")
     arguments = parser.parse_args()
     shapes = [(rows, rows * 4 // 3) for rows in (arguments.rows, round(arguments.rows * 10**0.5))]
+    frames = [phantom(2000, shape).celsius.astype(np.float64).round(3) for shape in shapes]
     print(f"| Reader | ms at {shapes[0][1]} × {shapes[0][0]} | ms at ten times | Ratio | Peak MB | At ten times |")
     print("|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         for name, (suffix, write) in FORMS.items():
             if arguments.only in name:
                 figures = []
-                for shape in shapes:
-                    write(scene(shape), path := Path(folder, f"frame.{suffix}"))
-                    figures.append(measure(name, path, arguments.repeats))
+                for frame, repeats in zip(frames, (arguments.repeats, 1), strict=True):
+                    write(frame, path := Path(folder, f"frame.{suffix}"))
+                    figures.append(measure(path, repeats))
                 (usual, peak), (large, large_peak) = figures
                 print(f"| {name} | {usual:.1f} | {large:.0f} | {large / usual:.1f} | {peak:.0f} | {large_peak:.0f} |")
 

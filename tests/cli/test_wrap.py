@@ -1,5 +1,4 @@
 import os
-import subprocess
 import sys
 from datetime import datetime, timedelta
 
@@ -8,11 +7,10 @@ import pydicom
 import pytest
 from pynetdicom import AE, AllStoragePresentationContexts, evt
 
-from tests.support import needs
-from tests.support.camera_files import IN_UNIT, flir_jpeg, item, scene, table
+from tests.support.camera_files import IN_UNIT, flir_jpeg, scene, table
 from tests.support.certificates import Authority
-from tests.support.confined import Confined
-from tests.support.processes import free_port, wait_for
+from tests.support.processes import free_port
+from tests.support.worklist import worklist as served_worklist
 from thermo_pacs.cli.main import main
 from thermo_pacs.dicom.read import read_file, read_thermogram
 
@@ -167,37 +165,23 @@ ORDERS = [("A1", "PH-1", "TG"), ("A1", "PH-1", "TG"), ("A2", "PH-2", "TG"), ("A3
 
 @pytest.fixture(scope="module")
 def worklist(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("worklist")
-    (folder / "RIS").mkdir()
-    (folder / "RIS/lockfile").touch()
-    for number, (accession, patient, modality) in enumerate(ORDERS):
-        step = item(Modality=modality, ScheduledStationAETitle="CAMERA", ScheduledProcedureStepID=str(number))
-        step.update(item(ScheduledProcedureStepStartDate="20260301", ScheduledProcedureStepStartTime="1200"))
-        step.ScheduledProcedureStepDescription = "Soles"
-        entry = item(SpecificCharacterSet="ISO_IR 144", PatientName="Фантом^Стопа", PatientID=patient)
-        entry.update(item(PatientBirthDate="19600102", PatientSex="F", AccessionNumber=accession))
-        entry.update(item(StudyInstanceUID=f"1.2.{accession[1]}", RequestedProcedureID="R1"))
-        entry.update(item(RequestedProcedureDescription="Feet", ScheduledProcedureStepSequence=[step]))
-        entry.save_as(folder / f"RIS/{number}.wl", implicit_vr=True, little_endian=True)
-    port = free_port()
-    command = [needs.program("wlmscpfs"), "-s", "-csk", "-dfp", str(folder), str(port)]
-    echo = [needs.program("echoscu"), "-aec", "RIS", "127.0.0.1", str(port)]
-    with (folder / "log").open("w") as log:
-        server = Confined(needs.program("unshare"), command, [port], [], log)
-    try:
-        wait_for(lambda: subprocess.run(echo, capture_output=True).returncode == 0, "wlmscpfs")
-        yield f"RIS@127.0.0.1:{port}"
-    finally:
-        server.stop()
+    orders = [(accession, patient, "Фантом^Стопа", modality, None) for accession, patient, modality in ORDERS]
+    stated = {
+        "SpecificCharacterSet": "ISO_IR 144",
+        "PatientBirthDate": "19600102",
+        "RequestedProcedureDescription": "Feet",
+    }
+    with served_worklist(tmp_path_factory.mktemp("worklist"), orders, **stated) as server:
+        yield f"RIS@127.0.0.1:{server['port']}"
 
 
 @pytest.mark.parametrize(
     ("keys", "found"),
     [
-        ("--accession A1", ("PH-1", "A1", "1.2.1")),
-        ("--patient-id PH-1", ("PH-1", "A1", "1.2.1")),
-        ("--patient-id PH-2 --accession A3", ("PH-2", "A3", "1.2.3")),
-        ("--accession A4", ("PH-4", "A4", "1.2.4")),
+        ("--accession A1", ("PH-1", "A1", "2.25.2")),
+        ("--patient-id PH-1", ("PH-1", "A1", "2.25.2")),
+        ("--patient-id PH-2 --accession A3", ("PH-2", "A3", "2.25.4")),
+        ("--accession A4", ("PH-4", "A4", "2.25.5")),
     ],
 )
 def test_the_patient_and_order_come_from_the_worklist(wrap, worklist, tmp_path, keys, found):

@@ -3,11 +3,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from tests.console.support import MARKUP, SCRIPT, User, account, worklist
+from tests.console.support import MARKUP, SCRIPT, User, account
 from tests.support.fhir_server import FhirServer
 from tests.support.processes import free_port
 from tests.support.scripted import ScriptedPacs
 from tests.support.service import BORN, SYSTEM, Service, dicom, fhir
+from tests.support.worklist import worklist
 
 ORDERS = [
     ("W1", "LISTED-1", "Phäntom^Listed", "TG", None),

@@ -5,12 +5,10 @@ import os
 import struct
 import subprocess
 import sys
-import zipfile
 import zlib
 from io import BytesIO
 
 import numpy as np
-import openpyxl
 import pytest
 import tifffile
 from hypothesis import given, settings
@@ -19,7 +17,7 @@ from PIL import Image
 from pydicom import uid
 from pydicom.encaps import encapsulate
 
-from tests.support.camera_files import calibrated, encoded, flir_jpeg, item, painted, scene
+from tests.support.camera_files import calibrated, encoded, flir_jpeg, item, painted, scene, workbook_of
 from thermo_pacs.cameras.files import read_camera_bytes
 from thermo_pacs.cameras.options import ReadOptions
 from thermo_pacs.cameras.palettes import palettes
@@ -84,17 +82,6 @@ def huge_tiff():
     return file.getvalue()
 
 
-def workbook(rows):
-    openpyxl.Workbook().save(plain := BytesIO())
-    with (
-        zipfile.ZipFile(plain) as source,
-        zipfile.ZipFile(file := BytesIO(), "w", zipfile.ZIP_DEFLATED, True, 1) as book,
-    ):
-        for name in source.namelist():
-            book.writestr(name, source.read(name).replace(b"<sheetData>", b"<sheetData>" + rows))
-    return file.getvalue()
-
-
 RUNS = b"\x81\x09" * 4_000_000
 HUGE_FRAME = struct.pack(">HB2HB3B", 11, 16, 60000, 60000, 1, 1, 0x11, 0)
 SEQUENCE = struct.pack("<2H2s2xI", 0x0040, 0x0555, b"SQ", 8 * 10**7)
@@ -127,9 +114,14 @@ BOMBS = {
     ),
     "one long line": (lambda: b"25.5," * 4_000_000, "limit of 1 MiB"),
     "many lines": (lambda: b"25.5,25.6\n" * 2_000_000, "limit of"),
-    "workbook": (lambda: workbook(b" " * (MAX_BYTES + 1)), "Once inflated"),
-    "workbook row": (lambda: workbook(b"<row>" + b"<c/>" * 10**7 + b"</row>"), "limit of 1 MiB"),
-    "workbook corner": (lambda: workbook(b'<row r="1048576"><c r="XFD1048576"><v>1</v></c></row>'), "limit of"),
+    "workbook": (lambda: workbook_of(b" " * (MAX_BYTES + 1)), "Once inflated"),
+    "workbook row": (lambda: workbook_of(b"<row>" + b"<c/>" * 10**7 + b"</row>"), "limit of 1 MiB"),
+    "workbook box": (
+        lambda: workbook_of(b'<row><c><v>1</v></c></row><row><c r="DZZ3000"><v>1</v></c></row>'),
+        "far from",
+    ),
+    "workbook without places": (lambda: workbook_of(b"<row>" + b"<c/>" * 10**5 + b"</row>" * 10**4), "limit of"),
+    "workbook corner": (lambda: workbook_of(b'<row r="1048576"><c r="XFD1048576"><v>1</v></c></row>'), "limit of"),
 }
 
 

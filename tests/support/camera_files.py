@@ -1,11 +1,13 @@
 """A scene written as cameras, spreadsheets and other people's DICOM libraries write it."""
 
 import struct
+import zipfile
 from functools import cache
 from io import BytesIO
 
 import cv2
 import numpy as np
+import openpyxl
 from PIL import ExifTags, Image
 from pydicom import Dataset, FileMetaDataset, uid
 
@@ -77,6 +79,18 @@ def encoded(dataset):
 
 def table(values, separator=",", decimal=".", digits=3):
     return "".join(separator.join(f"{v:.{digits}f}".replace(".", decimal) for v in row) + "\n" for row in values)
+
+
+def workbook_of(rows):
+    """Around the XML of a sheet's rows."""
+    openpyxl.Workbook().save(plain := BytesIO())
+    with (
+        zipfile.ZipFile(plain) as source,
+        zipfile.ZipFile(file := BytesIO(), "w", zipfile.ZIP_DEFLATED, True, 1) as book,
+    ):
+        for name in source.namelist():
+            book.writestr(name, source.read(name).replace(b"<sheetData>", b"<sheetData>" + rows))
+    return file.getvalue()
 
 
 def exif(taken=None, **tags):

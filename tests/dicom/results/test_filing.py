@@ -10,9 +10,10 @@ import pydicom
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pydicom import DataElement, Dataset, config, uid
+from pydicom import DataElement, config, uid
 from pydicom.datadict import dictionary_VR
 
+from tests.support.camera_files import item
 from tests.support.results import KINDS, content_items, dciodvfy_errors, dicom, pdf_text, results, source_image, usual
 from thermo_pacs.dicom.identity import is_ours
 from thermo_pacs.dicom.limits import SOP_CLASSES
@@ -25,12 +26,6 @@ NAMES = {
     "UTF-8": ("ISO_IR 192", "Łęcka-Nguyễn^Ελένη=王^小东=김^희중"),
 }
 TEXTS = ("PatientName", "PatientID", "IssuerOfPatientID", "AccessionNumber", "StudyID", "ReferringPhysicianName")
-
-
-def item(**values):
-    dataset = Dataset()
-    dataset.update(values)
-    return dataset
 
 
 def received(dataset):
