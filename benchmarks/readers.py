@@ -86,15 +86,15 @@ def read(path: Path) -> object:
 
 def measure(path: Path, repeats: int) -> tuple[float, float]:
     """The least CPU time in ms, and the peak of Python's and NumPy's memory in MB."""
+    tracemalloc.start()
+    read(path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
     times = []
     for _ in range(repeats):
         start = time.process_time()
         read(path)
         times.append(time.process_time() - start)
-    tracemalloc.start()
-    read(path)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
     return min(times) * 1e3, peak / 1e6
 
 

@@ -93,7 +93,8 @@ def test_an_unknown_palette_without_a_bar_gives_masks_alone():
 @given(st.floats(0.6, 1.8), st.booleans())
 def test_colours_that_are_spread_unevenly_follow_the_bar(gamma, grey):
     uneven = (GREY if grey else IRON)[(np.linspace(0, 1, 256) ** gamma * 255).round().astype(int)]
-    assert_estimates(read(painted(C, uneven), scale=SCALE), 0.3)
+    # A bar within 2.5 % of even is taken as even, and that is 0.35 °C of this scale.
+    assert_estimates(read(painted(C, uneven), scale=SCALE), 0.4)
 
 
 @pytest.mark.parametrize("bar", [True, False])

@@ -19,9 +19,10 @@ from pydicom.encaps import encapsulate
 
 from tests.support.camera_files import calibrated, encoded, flir_jpeg, item, painted, scene, workbook_of
 from thermo_pacs.cameras.files import read_camera_bytes
+from thermo_pacs.cameras.limits import MAX_BYTES
 from thermo_pacs.cameras.options import ReadOptions
 from thermo_pacs.cameras.palettes import palettes
-from thermo_pacs.dicom.limits import MAX_BYTES, MAX_NESTING, check_header
+from thermo_pacs.dicom.limits import MAX_NESTING, check_header
 from thermo_pacs.dicom.read import is_thermogram, read_bytes, read_exam, read_thermogram
 from thermo_pacs.model.errors import InputError
 

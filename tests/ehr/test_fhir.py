@@ -65,7 +65,7 @@ def test_three_validators_accept_every_kind_of_transaction(ehr):
         nameless.pop(keyword, None)
     made = [*map(usual, KINDS), follow_up("flagged", "flagged"), results("refused", revision=1)]
     bundles = [each.files()["fhir.json"] for each in (*made, results("quiet", nameless))]
-    bundles += [fhir.for_patient(bundles[0], "Patient/1"), fhir.withdrawal(bundles[0])]
+    bundles += [fhir.for_patient(bundles[0], "Patient/1"), fhir.withdrawal(bundles[0], last_of_study=True)]
     for bundle in bundles:
         Bundle.model_validate_json(bundle)
         assert ehr.faults(bundle) == []
@@ -109,11 +109,18 @@ def test_a_re_run_supersedes_all_that_the_first_run_said(chart, kind, standing):
     assert alerts(observations) == []
 
 
+def test_a_withdrawal_leaves_a_study_that_has_other_images(ehr, chart):
+    wrong = chart.file(results("flagged", source_image(patient=chart.patient)))
+    ehr.transact(fhir.withdrawal(wrong, last_of_study=False))
+    statuses = [{each["status"] for each in chart.holds(kind)} for kind in OF_THE_PATIENT]
+    assert statuses == [{"entered-in-error"}, {"entered-in-error"}, {"available"}]
+
+
 def test_a_withdrawal_marks_everything_and_touches_no_other_exam(ehr, chart):
     wrong = chart.file(results("flagged", source_image(patient=chart.patient)))
     chart.file(results("quiet", source_image("quiet", day=11, patient=chart.patient)))
     for _ in range(2):
-        ehr.transact(fhir.withdrawal(wrong))
+        ehr.transact(fhir.withdrawal(wrong, last_of_study=True))
     marked = [[each["status"] == "entered-in-error" for each in chart.holds(kind)] for kind in OF_THE_PATIENT]
     assert [(sum(marks), len(marks)) for marks in marked] == [(5, 9), (1, 2), (1, 2)]
     assert alerts(chart.holds("Observation")) == []

@@ -43,15 +43,15 @@ def read_flir(chunks: list[bytes], options: ReadOptions) -> Thermogram | None:
         f"The camera's settings for reflected temperature ({settings['reflected_apparent_temperature'] - 273.15:.1f} "
         f"°C) and distance ({settings['object_distance']:.1f} m) were kept."
     )
-    with np.errstate(invalid="ignore", divide="ignore"):
-        kelvin = flyr.FlyrThermogram(_raw(records[RAW]), _one_air_path(settings)).kelvin
+    with np.errstate(all="ignore"):  # for each count once, and not for each pixel
+        kelvin = flyr.FlyrThermogram(np.arange(2**16, dtype=np.uint16)[None], _one_air_path(settings)).kelvin[0]
     highest, lowest = struct.unpack_from("<2f", camera, _RANGE)
     if 0 < lowest < 273 and highest > 318:
         kelvin = np.clip(kelvin, lowest, highest)
-    if not np.isfinite(kelvin).any():
+    celsius = np.where(np.isfinite(kelvin), kelvin - 273.15, np.nan).astype(np.float32)[_raw(records[RAW])]
+    if np.isnan(celsius).all():
         raise InputError("The FLIR file holds no usable calibration.")
-    celsius = np.where(np.isfinite(kelvin), kelvin - 273.15, np.nan)
-    return Thermogram(celsius.astype(np.float32), Calibration.MEASURED, notes=tuple(notes))
+    return Thermogram(celsius, Calibration.MEASURED, notes=tuple(notes))
 
 
 def flir_records(chunks: list[bytes], kinds: tuple[int, ...]) -> dict[int, bytes]:

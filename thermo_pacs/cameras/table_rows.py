@@ -69,7 +69,7 @@ def parse_rows(lines: Iterable[Cells]) -> tuple[list[Row], set[str]]:
 def _parse_row(line: int, cells: Cells, value_of: Callable[[str | float], float]) -> Row:
     values = np.fromiter(map(value_of, cells), np.float64, len(cells))
     words = {column: str(cells[column]).strip() for column in np.flatnonzero(values == _TEXT).tolist()}
-    return Row(line, values, words, len(values) - np.count_nonzero(np.isinf(values)))
+    return Row(line, values, words, len(values) - int(np.count_nonzero(np.isinf(values))))
 
 
 def _value(units: set[str], cell: str | float) -> float:

@@ -83,7 +83,8 @@ def typed_patient(patient_id: str, issuer: str, name: str, born: datetime | None
     if born and born.date() > date.today():
         raise InputError("--birth-date lies in the future.")
     typed = Dataset()
-    typed.update({"PatientID": patient_id, "IssuerOfPatientID": issuer, "PatientName": name, "PatientSex": sex.upper()})
+    typed.PatientID, typed.IssuerOfPatientID = patient_id, issuer
+    typed.PatientName, typed.PatientSex = name, sex.upper()
     return read_patient(typed).model_copy(update={"birth_date": born and born.date()})
 
 

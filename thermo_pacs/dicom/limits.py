@@ -2,10 +2,8 @@
 
 from pydicom import Dataset, uid
 
-from thermo_pacs.cameras.limits import MAX_BYTES, MAX_FRAMES, MAX_PIXELS, check_shape, decoding
+from thermo_pacs.cameras.limits import check_shape, decoding
 from thermo_pacs.model.errors import InputError
-
-__all__ = ["MAX_BYTES", "MAX_FRAMES", "MAX_NESTING", "MAX_PIXELS", "SOP_CLASSES", "TRANSFER_SYNTAXES", "check_header"]
 
 MAX_NESTING = 16
 MAX_ELEMENTS = 100_000  # attributes and sequence items

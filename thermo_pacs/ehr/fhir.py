@@ -44,7 +44,7 @@ def for_patient(fhir_json: bytes, patient_reference: str) -> bytes:
     return to_json(bundle)
 
 
-def withdrawal(transaction: bytes, last_of_study: bool = True) -> bytes:
+def withdrawal(transaction: bytes, last_of_study: bool) -> bytes:
     """The same resources as entered in error, with no alert. The study stands while other images of it do."""
     bundle = from_json(transaction)
     for resource in _of_the_patient(bundle):

@@ -1,6 +1,6 @@
 """Data sets that hold their elements encoded, so that what recurs is encoded once.
 
-The results of one exam have some 3,000 elements, of which a few hundred differ. Building and writing them as
+The results of one exam have some 3,500 elements, of which 500 differ. Building and writing them as
 pydicom's or highdicom's objects takes longer than both networks. The tests hold these bytes to pydicom's own.
 """
 
