@@ -10,7 +10,7 @@ import numpy as np
 from pydicom import Dataset
 
 from thermo_pacs.analysis.change import compare
-from thermo_pacs.bundles.bundle import Bundle, shipped
+from thermo_pacs.bundles.bundle import Bundle, shipped, the_segmenter
 from thermo_pacs.bundles.examine import examine, refusal
 from thermo_pacs.cameras.options import ReadOptions
 from thermo_pacs.dicom.photos import photo_in, read_photo
@@ -42,8 +42,7 @@ class Options:
     photo: bool = False  # whether a bundle may be shown the visible photo
 
     def __post_init__(self) -> None:
-        if sum(bundle.kind == "segmenter" for bundle in self.bundles) != 1:
-            raise BundleError("A list of bundles needs exactly one segmenter, such as sole_segmenter.")
+        the_segmenter(self.bundles)
         for bundle in self.bundles:
             if bundle.metadata.thermo_pacs.photo and not self.photo:
                 raise BundleError(

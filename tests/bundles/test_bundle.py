@@ -96,7 +96,7 @@ def test_a_missing_folder_lists_the_shipped_names(tmp_path):
 @pytest.mark.parametrize("count", [0, 2])
 def test_there_is_exactly_one_segmenter(count):
     segmenter, classifier = shipped()
-    with pytest.raises(BundleError, match="Exactly one"):
+    with pytest.raises(BundleError, match="exactly one"):
         examine(Thermogram(phantom().celsius, Calibration.NONE), [classifier, *[replace(segmenter)] * count])
 
 

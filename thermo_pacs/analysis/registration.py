@@ -13,7 +13,7 @@ ROUNDS = 8
 # A difference well above this is taken for a real one, and does not pull.
 MISMATCH_C = 0.7
 STIFFNESS = 0.001
-CELLS = np.dstack(np.indices((ROWS, COLUMNS), dtype=np.float32)[::-1])
+CELLS = np.dstack(np.meshgrid(np.arange(COLUMNS), np.arange(ROWS))).astype(np.float32)
 
 
 def registered(first: StandardSole, second: StandardSole) -> tuple[StandardSole, StandardSole]:
@@ -41,7 +41,7 @@ def _coarse(field: Array) -> Image:
 
 def _shifted(image: Array, shift: Array) -> Image:
     places = np.asarray(CELLS + shift, np.float32)
-    moved = cv2.remap(np.asarray(image, np.float32), places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+    moved = cv2.remap(np.asarray(image, np.float32), places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     return np.asarray(moved, np.float32)
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -49,6 +49,15 @@ class Bundle:
 
 def shipped() -> tuple[Bundle, ...]:
     return tuple(load(name) for name in SHIPPED)
+
+
+def the_segmenter(bundles: Sequence[Bundle]) -> Bundle:
+    segmenters = [bundle for bundle in bundles if bundle.kind == "segmenter"]
+    if len(segmenters) != 1:
+        raise BundleError(
+            f"A list of bundles needs exactly one segmenter, such as sole_segmenter, not {len(segmenters)}."
+        )
+    return segmenters[0]
 
 
 def load(name_or_folder: str | Path) -> Bundle:

@@ -6,14 +6,14 @@ from thermo_pacs.analysis.asymmetry import Comparison, compare
 from thermo_pacs.analysis.filters import percentiles
 from thermo_pacs.analysis.indices import forehead_reference, measure_foot
 from thermo_pacs.analysis.standard_sole import standardised
-from thermo_pacs.bundles.bundle import Bundle
+from thermo_pacs.bundles.bundle import Bundle, the_segmenter
 from thermo_pacs.bundles.classifying import classify, obstacle, unscored
 from thermo_pacs.bundles.pictures import fed
 from thermo_pacs.bundles.refusals import Refusal
 from thermo_pacs.bundles.segmenting import segment
 from thermo_pacs.model.anatomy import Side
 from thermo_pacs.model.arrays import Array
-from thermo_pacs.model.errors import BundleError, RefusalError
+from thermo_pacs.model.errors import RefusalError
 from thermo_pacs.model.examination import Examination, SoleMaps
 from thermo_pacs.model.findings import Asymmetry, Findings, Foot, Limits, ModelVersion
 from thermo_pacs.model.segmentation import Segmentation
@@ -38,10 +38,8 @@ def examine(
     photo: Array | None = None,
 ) -> Examination:
     """`photo` is RGB, aligned to the thermogram pixel for pixel. The examination keeps nothing of it."""
-    segmenters = [bundle for bundle in bundles if bundle.kind == "segmenter"]
-    if len(segmenters) != 1:
-        raise BundleError(f"Exactly one of the bundles must be a segmenter, not {len(segmenters)}.")
-    segmenter, usage = segmenters[0], segmenters[0].metadata.thermo_pacs
+    segmenter = the_segmenter(bundles)
+    usage = segmenter.metadata.thermo_pacs
     if usage.photo and photo is None:
         return refusal(thermogram, *NO_PHOTO, bundles)
     if usage.photo or usage.input:

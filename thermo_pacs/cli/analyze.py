@@ -7,10 +7,12 @@ from typing import Annotated, TypeVar
 import typer
 
 from thermo_pacs.cli import reading
+from thermo_pacs.cli.sharing import with_options
 
 Step = TypeVar("Step")
 
 
+@with_options(reading.options)
 def analyze(
     context: typer.Context,
     inputs: Annotated[
@@ -23,13 +25,6 @@ def analyze(
     ] = None,
     mirrored: Annotated[bool, typer.Option("--mirrored", help="The camera mirrors its pictures.")] = False,
     photo: Annotated[bool, typer.Option("--photo", help="Let a bundle see the visible photo.")] = False,
-    emissivity: reading.Emissivity = None,
-    unit: reading.UnitName = None,
-    slope: reading.Slope = None,
-    intercept: reading.Intercept = None,
-    scale: reading.Scale = None,
-    palette: reading.Palette = None,
-    frame: reading.Frame = None,
 ) -> None:
     """Analyse files, with no service. Exits 1 if any was refused."""
     with reading.importing():

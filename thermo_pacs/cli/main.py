@@ -8,8 +8,9 @@ from thermo_pacs.cli import accounts, jobs
 from thermo_pacs.cli.analyze import analyze
 from thermo_pacs.cli.cohort import cohort
 from thermo_pacs.cli.demo import demo
+from thermo_pacs.cli.evaluate import evaluate
 from thermo_pacs.cli.serve import backup, check, serve
-from thermo_pacs.cli.train import evaluate, train
+from thermo_pacs.cli.train import train
 from thermo_pacs.cli.wrap import wrap
 from thermo_pacs.model.errors import ThermoPacsError
 

@@ -23,13 +23,20 @@ def _option(text: str, metavar: str) -> Any:
     return typer.Option(help=text, metavar=metavar, rich_help_panel="Reading", show_default=False)
 
 
-Emissivity = Annotated[str | None, _option("For FLIR JPEG: 0.98 by default, or 'file' for the camera's.", "E|file")]
-UnitName = Annotated[str | None, _option("The unit, where the file names none; 'none' for masks alone.", "C|F|K|none")]
-Slope = Annotated[float | None, _option("Degrees for each count, where the file holds counts.", "STEP")]
-Intercept = Annotated[float | None, _option("The temperature of count 0.", "DEGREES")]
-Scale = Annotated[tuple[float, float] | None, _option("The ends of a picture's colour scale.", "COLD WARM")]
-Palette = Annotated[str | None, _option("A picture's palette, such as iron, rainbow or black-hot.", "NAME")]
-Frame = Annotated[int | None, _option("Which frame, page or sheet to read, from 1.", "N")]
+def options(
+    emissivity: Annotated[
+        str | None, _option("For FLIR JPEG: 0.98 by default, or 'file' for the camera's.", "E|file")
+    ] = None,
+    unit: Annotated[
+        str | None, _option("The unit, where the file names none; 'none' for masks alone.", "C|F|K|none")
+    ] = None,
+    slope: Annotated[float | None, _option("Degrees for each count, where the file holds counts.", "STEP")] = None,
+    intercept: Annotated[float | None, _option("The temperature of count 0.", "DEGREES")] = None,
+    scale: Annotated[tuple[float, float] | None, _option("The ends of a picture's colour scale.", "COLD WARM")] = None,
+    palette: Annotated[str | None, _option("A picture's palette, such as iron, rainbow or black-hot.", "NAME")] = None,
+    frame: Annotated[int | None, _option("Which frame, page or sheet to read, from 1.", "N")] = None,
+) -> None:
+    """Those of every command that reads a source."""
 
 
 def read_options(context: typer.Context) -> ReadOptions:

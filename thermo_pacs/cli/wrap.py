@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from thermo_pacs.cli import reading
+from thermo_pacs.cli.sharing import with_options
 from thermo_pacs.model.anatomy import Side
 from thermo_pacs.model.errors import InputError
 
@@ -22,6 +23,7 @@ def _network(text: str, metavar: str | None = None) -> Any:
 _TIMES = [f"%Y-%m-%d{gap}%H:%M{seconds}{zone}" for gap in "T " for seconds in ("", ":%S") for zone in ("", "%z")]
 
 
+@with_options(reading.options)
 def wrap(
     context: typer.Context,
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Camera files of one visit, or their folder.")],
@@ -49,13 +51,6 @@ def wrap(
     tls_ca: Annotated[Path | None, _network("Use TLS, and trust this authority.", "PEM")] = None,
     tls_cert: Annotated[Path | None, _network("Use TLS with this client certificate.", "PEM")] = None,
     tls_key: Annotated[Path | None, _network("Its key, if in a file of its own.", "PEM")] = None,
-    emissivity: reading.Emissivity = None,
-    unit: reading.UnitName = None,
-    slope: reading.Slope = None,
-    intercept: reading.Intercept = None,
-    scale: reading.Scale = None,
-    palette: reading.Palette = None,
-    frame: reading.Frame = None,
 ) -> None:
     """Make DICOM thermograms of camera files."""
     with reading.importing():
