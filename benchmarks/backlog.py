@@ -1,17 +1,10 @@
 """How a backlog of queued jobs slows the acknowledgement and `thermo-pacs jobs`. No worker runs, so it stays."""
 
-import time
 from statistics import median
 
-from benchmarks.site import arguments, images, site
+from benchmarks.site import arguments, images, seconds, site
 from tests.support.service import as_file, thermogram
 from thermo_pacs.service import intake
-
-
-def seconds(work, *given):
-    started = time.perf_counter()
-    work(*given)
-    return time.perf_counter() - started
 
 
 def measure(service, options):

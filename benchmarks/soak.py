@@ -22,7 +22,7 @@ def footprint(service):
 
 
 def main():
-    options = arguments(__doc__, studies=2000, kills=50, seed=0)
+    options = arguments(__doc__, studies=2000, kills=50)
     chance, calm = random.Random(options.seed), options.studies // 3
     with site(options) as stack:
         service, stormy = stack.service.start(), options.studies - calm

@@ -12,7 +12,8 @@ from tests.support.needs import ROOT
 from tests.support.scripted import ScriptedPacs
 from tests.support.service import Service, dicom, thermogram
 from thermo_pacs.dicom import worklist
-from thermo_pacs.dicom.association import Peer, PeerError
+from thermo_pacs.dicom.association import Peer
+from thermo_pacs.model.errors import PeerError
 from thermo_pacs.service import actions
 from thermo_pacs.service.destinations import transport_for
 

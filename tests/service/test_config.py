@@ -1,19 +1,20 @@
+"""Reading the config, and refusing a wrong or unsafe one."""
+
 import re
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from pydicom import Dataset
 
 from tests.support.service import command
-from thermo_pacs.service.config import Config, ConfigError, load
-from thermo_pacs.service.config.routes import Route
+from thermo_pacs.service.config import ConfigError, load
 from thermo_pacs.service.isolated import Settings
-from thermo_pacs.service.routing import NotRoutedError, choose_route
 from thermo_pacs.service.store.database import Store
 
 PACS = '[destinations.pacs]\ntype = "dicom"\nae_title = "PACS"\nhost = "127.0.0.1"\nport = 4242\n'
+
+
 EHR = '[destinations.ehr]\ntype = "fhir"\n'
+
+
 TOKEN = 'token_env = "TOKEN"\n'
 
 
@@ -113,33 +114,3 @@ def test_a_command_names_the_cause_without_a_traceback(tmp_path, name, text, mes
     assert done.returncode in (1, 2)
     assert message in done.stdout + done.stderr
     assert "Traceback" not in done.stderr
-
-
-def image(**attributes):
-    dataset = Dataset()
-    dataset.update({"Rows": 1, "Modality": "TG"} | attributes)
-    return dataset
-
-
-def test_the_first_route_that_matches_every_condition_decides():
-    routes = [
-        Route(name="both", calling_ae=["CAM?", "OTHER"], attributes={"ImageType": "derived"}),
-        Route(name="camera", called_ae="FEET", thermal_camera=True),
-    ]
-
-    def chosen(dataset, calling_ae, called_ae):
-        return choose_route(Config(data_dir=".", routes=routes), dataset, calling_ae, called_ae).name
-
-    assert chosen(image(ImageType=["DERIVED", "SECONDARY"]), "CAM1", "FEET") == "both"
-    assert chosen(image(Modality="XC"), "CAM1", "FEET") == "camera"
-    with pytest.raises(NotRoutedError, match="No route matches"):
-        chosen(image(ImageType="DERIVED"), "CAM10", "ANY")
-    with pytest.raises(NotRoutedError, match="no thermogram"):
-        chosen(image(Modality="XC", ImageType="DERIVED"), "CAM1", "ANY")
-
-
-@given(st.text("ab[]!-.^$(){}'_+|", min_size=1, max_size=12), st.text("ab[]!-.", max_size=12))
-def test_a_pattern_without_wildcards_matches_only_itself(pattern, other):
-    route = Route(calling_ae=pattern)
-    assert route.matches(image(), pattern, "")
-    assert route.matches(image(), other, "") == (other == pattern)

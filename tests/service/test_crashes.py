@@ -14,9 +14,9 @@ from tests.support import needs
 from tests.support.fhir_server import FhirServer
 from tests.support.load import Camera
 from tests.support.processes import wait_for
-from tests.support.scripted import ScriptedPacs, kinds
+from tests.support.scripted import ScriptedPacs, kinds, stalling_at
 from tests.support.service import BORN, SYSTEM, Service, as_file, dicom, fhir, progress, thermogram
-from thermo_pacs.dicom.association import PeerError
+from thermo_pacs.model.errors import PeerError
 
 # Python runs this at start-up in every process, so it stands in for a decoder that an image brings down.
 POISON = """
@@ -114,8 +114,7 @@ def test_a_full_disk_or_a_lost_database_is_answered_with_a_failure(tmp_path, pac
     prefix = [needs.program("unshare"), "--map-root-user", "--mount", "sh", "-c", mount, "sh"]
     with Service(tmp_path, prefix=prefix, data_dir=disk, http={}, destinations={"pacs": dicom(pacs)}) as service:
         inside = Path(f"/proc/{service.child.pid}/root{disk}")
-        entered, release = threading.Event(), threading.Event()
-        pacs.script = lambda *_: entered.set() or (release.wait() and None)
+        pacs.script, entered, release = stalling_at("pdf")
         service.send(before := thermogram())
         assert entered.wait(120)
         with pytest.raises(OSError, match="No space"):
@@ -130,7 +129,7 @@ def test_a_full_disk_or_a_lost_database_is_answered_with_a_failure(tmp_path, pac
 
         (inside / "filler").unlink()
         service.send(refused)
-        wait_for(lambda: len(service.events("sent")) == 2)
+        wait_for(lambda: len(pacs.stored) == 10)
         assert len(pacs.study(before)) == len(pacs.study(refused)) == 5
 
         (inside / "thermo-pacs.db").unlink()

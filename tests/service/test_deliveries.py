@@ -1,7 +1,6 @@
 """Destinations that are down, slow, silent or choosy."""
 
 import json
-import threading
 import time
 from contextlib import ExitStack
 from types import SimpleNamespace
@@ -15,9 +14,14 @@ from pydicom.uid import ImplicitVRLittleEndian, RLELossless
 
 from tests.support.certificates import pem
 from tests.support.processes import wait_for
-from tests.support.scripted import ScriptedEhr, ScriptedMllp, ScriptedPacs, in_turn, kinds, silent
-from tests.support.service import Service, dicom, fhir, progress, reasons, thermogram
+from tests.support.scripted import ScriptedEhr, ScriptedMllp, ScriptedPacs, in_turn, kinds, silent, stalling_at
+from tests.support.service import Service, as_file, dicom, fhir, progress, reasons, thermogram
+from thermo_pacs.dicom.association import is_open
 from thermo_pacs.service import actions
+from thermo_pacs.service.config import Config
+from thermo_pacs.service.config.destinations import Kind
+from thermo_pacs.service.destinations import transport_for
+from thermo_pacs.service.destinations.parcel import Parcel
 
 IN_ORDER = ["source", "seg", "sr", "summary", "pdf"]
 KEY = rsa.generate_private_key(65537, 2048)
@@ -81,6 +85,34 @@ def test_the_source_goes_first_and_only_the_chosen_kinds_go(site):
         assert kinds(site.pacs.study(source)) == expected
 
 
+def test_the_source_does_not_wait_for_its_analysis(site):
+    (worker,) = site.service.workers()
+    worker.suspend()
+    try:
+        site.service.send(source := thermogram(), ae_title="pacs")
+        job = site.service.wait(source, lambda job: progress(job, "pacs") == {"source": "sent"})
+    finally:
+        worker.resume()
+    assert job["status"] == "queued"
+    assert site.service.settled(source)["status"] == "done"
+    assert kinds(site.pacs.study(source)) == IN_ORDER
+
+
+def test_an_association_is_reused_replaced_once_the_archive_ends_it_and_released_when_idle(tmp_path):
+    with ScriptedPacs() as pacs:
+        used = []
+        pacs.script = lambda _, event: used.append(event.assoc)
+        transport = transport_for(Config(data_dir=tmp_path, destinations={"pacs": dicom(pacs)}), "pacs")
+        parcel = Parcel(Kind.SOURCE, "", 0, {"source.dcm": as_file(thermogram())})
+        transport.send(parcel)
+        transport.send(parcel)
+        used[0].abort()
+        wait_for(lambda: not is_open(transport._association))
+        transport.send(parcel)
+        assert used[0] is used[1] is not used[2]
+        wait_for(lambda: transport.tidy() or used[2].is_released)
+
+
 def test_no_result_goes_until_a_full_archive_has_taken_the_source(site):
     site.pacs.script = in_turn(0xA700, 0xA700)
     source, job = deliver(site, "pacs")
@@ -139,13 +171,12 @@ def test_a_destination_that_is_down_and_then_silent_delays_no_other_and_catches_
 
 
 def test_a_slow_destination_delays_no_other_and_a_withdrawal_follows_what_was_on_its_way(site):
-    entered, release = threading.Event(), threading.Event()
-    site.pacs.script = lambda *_: entered.set() or (release.wait() and None)
+    site.pacs.script, entered, release = stalling_at("seg")
     site.service.send(slow := thermogram(), ae_title="pacs")
     assert entered.wait(120)
     assert deliver(site, "ehr")[1]["status"] == "done"
     job = site.service.job(slow)
-    assert set(progress(job, "pacs").values()) == {"pending"}
+    assert progress(job, "pacs")["seg"] == progress(job, "pacs")["pdf"] == "pending"
     actions.withdraw(site.service.store, job["id"], "test")
     release.set()
     site.service.settled(slow)
@@ -154,7 +185,7 @@ def test_a_slow_destination_delays_no_other_and_a_withdrawal_follows_what_was_on
 
 def test_a_withdrawal_cancels_what_has_not_gone(site):
     site.service.send(source := thermogram(), ae_title="away")
-    job = site.service.wait(source, lambda job: "Cannot connect" in reasons(job))
+    job = site.service.wait(source, lambda job: "Cannot connect" in reasons(job) and job["revision"] == 0)
     actions.withdraw(site.service.store, job["id"], "test")
     assert set(progress(site.service.settled(source), "away").values()) == {"cancelled"}
 

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import threading
 from contextlib import ExitStack
 
 import pytest
@@ -11,9 +10,9 @@ from alembic.migration import MigrationContext
 
 from tests.support.postgres import Postgres
 from tests.support.processes import wait_for
-from tests.support.scripted import ScriptedPacs, kinds
+from tests.support.scripted import ScriptedPacs, kinds, stalling_at
 from tests.support.service import BORN, Service, dicom, thermogram
-from thermo_pacs.dicom.association import PeerError
+from thermo_pacs.model.errors import PeerError
 from thermo_pacs.model.exam import Patient
 from thermo_pacs.service.store import exams
 from thermo_pacs.service.store.tables import metadata
@@ -85,15 +84,15 @@ def test_a_lost_database_is_answered_with_a_failure_and_all_goes_on_when_it_retu
 def test_another_node_finishes_the_analyses_and_deliveries_of_a_dead_one(cluster, pacs):
     listener, doomed, survivor = cluster
     assert survivor.stop() == 0
-    entered, release = threading.Event(), threading.Event()
-    pacs.script = lambda *_: entered.set() or (release.wait() and None)
+    pacs.script, entered, release = stalling_at("seg")
     listener.send(being_sent := thermogram())
     assert entered.wait(120)
     (worker,) = doomed.workers()
     os.kill(worker.pid, signal.SIGSTOP)
     listener.send(being_analysed := thermogram())
     with listener.store.reading() as db:
-        claimed = "SELECT 1 FROM dbos.workflow_status WHERE status = 'PENDING'"
+        job = listener.job(being_analysed)["id"]
+        claimed = f"SELECT 1 FROM dbos.workflow_status WHERE status = 'PENDING' AND workflow_uuid = 'job-{job}-0'"
         wait_for(lambda: db.exec_driver_sql(claimed).first())
     doomed.kill()
     worker.kill()

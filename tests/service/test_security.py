@@ -23,7 +23,7 @@ from tests.support.certificates import Authority
 from tests.support.processes import wait_for
 from tests.support.scripted import ScriptedEhr, ScriptedMllp, ScriptedPacs, in_turn
 from tests.support.service import BORN, Service, as_file, dicom, fhir, progress, reasons, thermogram
-from thermo_pacs.dicom.association import PeerError, RefusedError
+from thermo_pacs.model.errors import PeerError, RefusedError
 from thermo_pacs.model.exam import Patient
 from thermo_pacs.service.connections import MAX_HANDSHAKES
 

@@ -3,7 +3,7 @@
 import threading
 import time
 
-from thermo_pacs.dicom.association import PeerError
+from thermo_pacs.model.errors import PeerError
 
 
 class Camera(threading.Thread):

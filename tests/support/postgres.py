@@ -25,6 +25,10 @@ class Postgres:
     def url(self, database="postgres"):
         return f"postgresql://thermo@127.0.0.1:{self.port}/{database}"
 
+    @property
+    def pid(self):
+        return int((self.folder / "data/postmaster.pid").read_text().split()[0])
+
     def run(self, name, *arguments):
         return subprocess.run([tool(name), *arguments], user=self._user, cwd="/", check=True, capture_output=True)
 

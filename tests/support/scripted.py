@@ -177,3 +177,15 @@ def in_turn(*answers):
     """A script that gives these answers, and then behaves."""
     remaining = list(answers)
     return lambda *_: remaining.pop(0) if remaining else None
+
+
+def stalling_at(kind):
+    """A PACS's script that stalls at this kind, an event that says it has, and one that lets it go on."""
+    entered, release = threading.Event(), threading.Event()
+
+    def script(arrived, _):
+        if arrived == kind:
+            entered.set()
+            release.wait()
+
+    return script, entered, release

@@ -13,14 +13,16 @@ from pydicom.filereader import read_dataset, read_partial, read_preamble
 from pydicom.uid import UID, ExplicitVRLittleEndian, ImplicitVRLittleEndian
 from pynetdicom.ae import ApplicationEntity
 from pynetdicom.association import Association
+from pynetdicom.dimse_messages import C_STORE_RQ
 from pynetdicom.dimse_primitives import C_STORE
+from pynetdicom.pdu import P_DATA_TF
 from pynetdicom.pdu_primitives import A_ASSOCIATE
 from pynetdicom.presentation import PresentationContext, build_context
 from pynetdicom.status import STATUS_SUCCESS, STATUS_WARNING, STORAGE_SERVICE_CLASS_STATUS, code_to_category
 from pynetdicom.transport import AssociationSocket
 
 from thermo_pacs.dicom.prompt_socket import MAX_PDU_BYTES, PromptSocket
-from thermo_pacs.model.errors import ThermoPacsError
+from thermo_pacs.model.errors import NoAnswerError, PeerError, RefusedError, UnreachableError
 
 AE_TITLE = "THERMO_PACS"
 
@@ -28,30 +30,8 @@ _ALREADY_STORED = 0x0111
 # Processing failure, resource limitation, and the range "out of resources".
 _PASSING_STATUSES = {0x0110, 0x0213, *range(0xA700, 0xA800)}
 _REJECTED_FOR_GOOD = 1
+_DATA_TRANSFER = "Sta6"
 _SOP_INSTANCE_UID = 0x00080018
-
-
-class PeerError(ThermoPacsError):
-    """A peer did not confirm what we sent. As it stands, the failure may pass and nothing arrived."""
-
-    may_have_arrived = False
-    retry_after_s = 0.0
-
-    def __init__(self, cause: str, detail: str = "") -> None:
-        super().__init__(f"{cause}: {detail}" if detail else cause)
-        self.cause = cause  # fit for a log, unlike `detail`: the peer's own words may name the patient
-
-
-class UnreachableError(PeerError):
-    """The peer takes nothing at all for now."""
-
-
-class NoAnswerError(PeerError):
-    may_have_arrived = True
-
-
-class RefusedError(PeerError):
-    """The peer would refuse the same again."""
 
 
 class NotOfferedError(RefusedError):
@@ -108,9 +88,14 @@ def associate(peer: Peer, contexts: Sequence[PresentationContext]) -> Iterator[A
             _check_answer(association, peer)
             yield association
         finally:
-            if association.dul.is_alive():
+            if is_open(association):
                 association.release()
             cast(PromptSocket, association.dul.socket).dispose()
+
+
+def is_open(association: Association) -> bool:
+    """No thread of ours watches for the peer's abort or release, so `is_established` does not tell."""
+    return association.dul.is_alive() and association.dul.state_machine.current_state == _DATA_TRANSFER
 
 
 def _check_answer(association: Association, peer: Peer) -> None:
@@ -171,18 +156,20 @@ class Instance:
     def dataset(self) -> Dataset:
         return dcmread(BytesIO(self.content), force=True)
 
-    def request(self) -> C_STORE:
+    def request(self) -> C_STORE_RQ:
         read_meta(file := BytesIO(self.content))
         request = C_STORE()
         request.MessageID, request.AffectedSOPClassUID, request.AffectedSOPInstanceUID = 1, self.sop_class, self.uid
         request.DataSet = BytesIO(file.read())
-        return request
+        (message := C_STORE_RQ()).primitive_to_message(request)
+        return message
 
 
 def send(association: Association, instance: Instance) -> None:
     accepted = {(each.abstract_syntax, each.transfer_syntax[0]): each for each in association.accepted_contexts}
     if context := accepted.get((instance.sop_class, instance.syntax)):
-        association.dimse.send_msg(instance.request(), cast(int, context.context_id))
+        pieces = instance.request().encode_msg(cast(int, context.context_id), association.dimse.maximum_pdu_size)
+        cast(PromptSocket, association.dul.socket).stream(P_DATA_TF(piece).encode() for piece in pieces)
         _, reply = association.dimse.get_msg(block=True)
         _check_reply(association, reply)
     else:

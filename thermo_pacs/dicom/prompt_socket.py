@@ -3,6 +3,7 @@
 import queue
 import socket
 import ssl
+from collections.abc import Iterable
 from contextlib import suppress
 from multiprocessing.connection import wait
 from typing import Any
@@ -11,6 +12,7 @@ from pynetdicom.association import Association
 from pynetdicom.transport import T_CONNECT, AddressInformation, AssociationSocket
 
 MAX_PDU_BYTES = 1 << 20
+_WRITE_BYTES = 1 << 18
 
 
 class _Outgoing(queue.Queue[Any]):
@@ -23,6 +25,9 @@ class _Outgoing(queue.Queue[Any]):
 
     def put(self, item: Any, block: bool = True, timeout: float | None = None) -> None:
         super().put(item, block, timeout)
+        self.ring()
+
+    def ring(self) -> None:
         with suppress(OSError):
             self._clapper.send(b".")
 
@@ -36,6 +41,7 @@ class PromptSocket(AssociationSocket):
 
     def __init__(self, association: Association, link: socket.socket) -> None:
         self._link, self._outgoing = link, _Outgoing()
+        self._stream: Iterable[bytes] | None = None
         association.dul.to_provider_queue, association.dul._run_loop_delay = self._outgoing, 0.00005
         association.dul.daemon = True
         if association.is_acceptor:
@@ -52,8 +58,23 @@ class PromptSocket(AssociationSocket):
         self.provider_queue.put(primitive)
         self._ready.set()
 
+    def stream(self, pdus: Iterable[bytes]) -> None:
+        """Sends data past the state machine, which costs more for each 16 kB PDU than the archive does to take it."""
+        self._stream = pdus  # TLS allows only the socket's own thread to write
+        self._outgoing.ring()
+
+    def _flush(self, pdus: Iterable[bytes]) -> None:
+        self._stream = None
+        try:
+            with self._link.makefile("wb", _WRITE_BYTES) as wire:
+                wire.writelines(pdus)
+        except (OSError, ValueError):
+            self.event_queue.put("Evt17")  # the connection is closed
+
     @property
     def ready(self) -> bool:
+        if self._stream:
+            self._flush(self._stream)
         link, bell = [self._link] if self._is_connected else [], self._outgoing.bell
         if link and isinstance(self._link, ssl.SSLSocket) and self._link.pending():
             return True

@@ -7,11 +7,11 @@ from pydicom import Dataset, uid
 from pynetdicom.presentation import build_context
 from pynetdicom.status import STATUS_PENDING, STATUS_SUCCESS, code_to_category
 
-from thermo_pacs.dicom.association import Peer, PeerError, associate
+from thermo_pacs.dicom.association import Peer, associate
 from thermo_pacs.dicom.read import CAMERA_MODALITIES
 from thermo_pacs.dicom.read_exam import read_patient, text
 from thermo_pacs.dicom.wrap import Order
-from thermo_pacs.model.errors import InputError
+from thermo_pacs.model.errors import InputError, PeerError
 from thermo_pacs.model.exam import Patient
 
 WORKLIST_FIND = uid.UID("1.2.840.10008.5.1.4.31")  # Modality Worklist Information Model - FIND

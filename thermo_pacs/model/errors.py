@@ -23,3 +23,26 @@ class RefusalError(ThermoPacsError):
 
     def __str__(self) -> str:
         return self.reason
+
+
+class PeerError(ThermoPacsError):
+    """A peer did not confirm what we sent. As it stands, the failure may pass and nothing arrived."""
+
+    may_have_arrived = False
+    retry_after_s = 0.0
+
+    def __init__(self, cause: str, detail: str = "") -> None:
+        super().__init__(f"{cause}: {detail}" if detail else cause)
+        self.cause = cause  # fit for a log, unlike `detail`: the peer's own words may name the patient
+
+
+class UnreachableError(PeerError):
+    """The peer takes nothing at all for now."""
+
+
+class NoAnswerError(PeerError):
+    may_have_arrived = True
+
+
+class RefusedError(PeerError):
+    """The peer would refuse the same again."""

@@ -37,6 +37,7 @@ class _Run:
             earlier = exams.earlier(db, exam)
             photo = photos.photo_of(db, job) if self.route.photo else None
         settings = isolated.Settings.of(config, self.route)
+        self.store.wake_couriers()  # for the source
         analysis = pool.call(isolated.analyse, source, settings, earlier, revision, photo)
         if analysis.lacks_photo and self._hold_for_photo():
             return

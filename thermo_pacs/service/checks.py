@@ -8,6 +8,8 @@ from functools import partial
 
 from thermo_pacs.model.errors import ThermoPacsError
 from thermo_pacs.service.config import Config
+from thermo_pacs.service.config.destinations import SocketDestination
+from thermo_pacs.service.config.values import is_loopback
 from thermo_pacs.service.destinations import transport_for
 from thermo_pacs.service.isolated import Settings
 from thermo_pacs.service.store.database import Store
@@ -25,7 +27,7 @@ def check(config: Config) -> Iterator[Verdict]:
         "database": partial(_database, config),
         "bundles": partial(_bundles, config),
     }
-    checks |= {f"destinations.{name}": transport_for(config, name).check for name in config.destinations}
+    checks |= {f"destinations.{name}": partial(_destination, config, name) for name in config.destinations}
     with ThreadPoolExecutor(len(checks)) as threads:
         yield from threads.map(_verdict, checks, checks.values())
     if not config.destinations:
@@ -48,6 +50,12 @@ def _database(config: Config) -> str:
     store = Store(config)
     version = store.version()
     return f"{store.file or 'PostgreSQL'}, {f'format {version}' if version else 'to be set up at the first start'}"
+
+
+def _destination(config: Config, name: str) -> str:
+    destination, works = config.destinations[name], transport_for(config, name).check()
+    plain = isinstance(destination, SocketDestination) and not (destination.tls or is_loopback(destination.host))
+    return f"{works}; the link is unencrypted, so set tls unless you trust the network" if plain else works
 
 
 def _bundles(config: Config) -> str:

@@ -4,15 +4,14 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 
-from thermo_pacs.dicom.association import PeerError, RefusedError, UnreachableError
-from thermo_pacs.model.errors import ThermoPacsError
+from thermo_pacs.model.errors import PeerError, RefusedError, ThermoPacsError, UnreachableError
 from thermo_pacs.service import isolated, logs, metrics
 from thermo_pacs.service.config.destinations import FILES, Archive, Kind
 from thermo_pacs.service.destinations import transport_for
-from thermo_pacs.service.destinations.parcel import HoldError, Parcel, Send
+from thermo_pacs.service.destinations.parcel import HoldError, Parcel
 from thermo_pacs.service.pool import Pool
 from thermo_pacs.service.repeating import patiently
-from thermo_pacs.service.store import files
+from thermo_pacs.service.store import exams, files
 from thermo_pacs.service.store.database import Store, StoreError
 from thermo_pacs.service.store.outbox import Batch, Outbox, Outcome
 from thermo_pacs.service.store.tables import Progress, Record
@@ -31,6 +30,7 @@ class Courier:
 
     def deliver_next(self) -> bool:
         """Makes one attempt at one job's deliveries. False if none is due."""
+        self._transport.tidy()
         if (batch := self._outbox.claim()) is None:
             return False
         started = time.perf_counter()
@@ -42,41 +42,42 @@ class Courier:
             failure = self._failure(batch, error)
             outcomes = dict.fromkeys((delivery.id for delivery in batch.due), failure) | outcomes
         seconds = time.perf_counter() - started
-        patiently(lambda: self._outbox.finish(batch, outcomes))
         for delivery in batch.due:
             metrics.ATTEMPTS.labels(self._name, delivery.kind, outcomes[delivery.id].status).inc()
         if sent := [delivery.kind for delivery in batch.due if outcomes[delivery.id].status == Progress.SENT]:
             metrics.STEPS.labels("deliver").observe(seconds)
             logs.info("sent", job=batch.job.id, destination=self._name, kinds=sent, seconds=round(seconds, 4))
+        patiently(lambda: self._outbox.finish(batch, outcomes))
         return True
 
+    def close(self) -> None:
+        self._transport.close()
+
     def _attempt(self, batch: Batch) -> Iterator[tuple[Record, Outcome]]:
-        parcels = [self._pack(batch, delivery) for delivery in batch.due]
         no_image = any(row.kind == Kind.SOURCE and row.status == Progress.FAILED for row in batch.known)
         put_off: Outcome | None = None
         replaced = True
-        with self._transport.session([parcel for parcel in parcels if parcel]) as send:
-            for delivery, parcel in zip(batch.due, parcels, strict=True):
-                if parcel is None:
-                    yield delivery, _NOTHING_THERE
-                elif delivery.kind == Kind.SEG and no_image:
-                    yield delivery, _NO_IMAGE
-                elif delivery.kind == Kind.SUPERSESSION and not replaced:
-                    yield delivery, _NOT_REPLACED
-                elif put_off:
-                    yield delivery, put_off
-                else:
-                    outcome, unreachable = self._send(batch, send, parcel)
-                    yield delivery, outcome
-                    replaced &= outcome.status != Progress.PENDING
-                    is_source = delivery.kind == Kind.SOURCE
-                    no_image |= is_source and outcome.status == Progress.FAILED
-                    if unreachable or outcome.retry_after_s or (is_source and outcome.status == Progress.PENDING):
-                        put_off = replace(outcome, arrived=False)
+        for delivery in batch.due:
+            if delivery.kind == Kind.SEG and no_image:
+                yield delivery, _NO_IMAGE
+            elif delivery.kind == Kind.SUPERSESSION and not replaced:
+                yield delivery, _NOT_REPLACED
+            elif put_off:
+                yield delivery, put_off
+            elif (parcel := self._pack(batch, delivery)) is None:
+                yield delivery, _NOTHING_THERE
+            else:
+                outcome, unreachable = self._send(batch, parcel)
+                yield delivery, outcome
+                replaced &= outcome.status != Progress.PENDING
+                is_source = delivery.kind == Kind.SOURCE
+                no_image |= is_source and outcome.status == Progress.FAILED
+                if unreachable or outcome.retry_after_s or (is_source and outcome.status == Progress.PENDING):
+                    put_off = replace(outcome, arrived=False)
 
-    def _send(self, batch: Batch, send: Send, parcel: Parcel) -> tuple[Outcome, bool]:
+    def _send(self, batch: Batch, parcel: Parcel) -> tuple[Outcome, bool]:
         try:
-            return Outcome(Progress.SENT, arrived=True, receipt=send(parcel)), False
+            return Outcome(Progress.SENT, arrived=True, receipt=self._transport.send(parcel)), False
         except Exception as error:
             return self._failure(batch, error), isinstance(error, UnreachableError)
 
@@ -101,13 +102,17 @@ class Courier:
         if kind == Kind.SUPERSESSION:
             arrived = [row for row in arrived if row.kind != Kind.SOURCE and row.revision < delivery.revision]
         if not isinstance(self._destination, Archive):
-            return replace(self._parcel(batch, arrived[-1]), withdrawn=True) if arrived else None
+            return self._withdrawn(self._parcel(batch, arrived[-1])) if arrived else None
         parcels = [self._parcel(batch, row) for row in arrived]
         instances = [parcel.content for parcel in parcels if next(iter(parcel.files)).endswith(".dcm")]
         if not instances:  # a folder that takes only JSON gets an empty file as its sign
             return Parcel(kind, batch.job.digest, delivery.revision, {kind: b""}) if arrived else None
         note = self._pool.call(isolated.rejection_note, instances, kind == Kind.SUPERSESSION)
         return Parcel(kind, batch.job.digest, delivery.revision, {f"{kind}.dcm": note})
+
+    def _withdrawn(self, parcel: Parcel) -> Parcel:
+        with self._store.reading() as db:
+            return replace(parcel, withdrawn=True, last_of_study=not exams.any_in_study(db, parcel.exam))
 
     def _parcel(self, batch: Batch, delivery: Record) -> Parcel:
         names = FILES[delivery.kind]

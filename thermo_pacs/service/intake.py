@@ -9,15 +9,16 @@ from enum import StrEnum
 
 import sqlalchemy as sa
 from pydicom import Dataset
-from pydicom.uid import KeyObjectSelectionDocumentStorage
 
 from thermo_pacs.cameras.limits import decoding
 from thermo_pacs.dicom.identity import is_ours
 from thermo_pacs.dicom.read import read_bytes, read_exam
 from thermo_pacs.dicom.read_exam import text
+from thermo_pacs.dicom.rejection import rejected_uids
 from thermo_pacs.model.errors import InputError
 from thermo_pacs.service import actions, logs, metrics, photos
 from thermo_pacs.service.config import Config
+from thermo_pacs.service.config.routes import Route
 from thermo_pacs.service.routing import NotRoutedError, choose_route
 from thermo_pacs.service.store import audit, exams, files, jobs, tables
 from thermo_pacs.service.store.database import Store, StoreError, storable
@@ -71,12 +72,12 @@ def accept(store: Store, content: bytes, origin: Origin, study_uid: str | None =
         metrics.RECEIVED.labels("not_stored").inc()
         logs.warning("not stored", sender=str(origin), reason=str(error))
         raise
-    if receipt.outcome is Outcome.QUEUED:
-        store.wake_workers()
     seconds = time.perf_counter() - started
     metrics.RECEIVED.labels(receipt.outcome).inc()
     metrics.STEPS.labels("intake").observe(seconds)
     logs.info("received", job=receipt.job_id, outcome=receipt.outcome, sender=str(origin), seconds=round(seconds, 4))
+    if receipt.job_id and receipt.outcome is Outcome.QUEUED:
+        store.start_job(receipt.job_id)
     return receipt
 
 
@@ -98,7 +99,7 @@ class _Arrival:
     digest: str
     own: bool
     rejects: list[str]
-    route: str | None
+    route: Route | None
     skipped: str | None  # why it has no route
     photo_of: str | None
 
@@ -131,7 +132,7 @@ def _inspect(config: Config, content: bytes, origin: Origin) -> _Arrival:
     ):
         raise InputError("The file lacks a valid SOPInstanceUID, SOPClassUID or TransferSyntaxUID.")
     try:
-        route, skipped = choose_route(config, dataset, origin.calling_ae, origin.called_ae).name, None
+        route, skipped = choose_route(config, dataset, origin.calling_ae, origin.called_ae), None
         read_exam(dataset)  # raises if no result could be filed with it
     except NotRoutedError as error:
         route, skipped = None, str(error)
@@ -143,19 +144,11 @@ def _inspect(config: Config, content: bytes, origin: Origin) -> _Arrival:
         study,
         _digest(dataset),
         is_ours(dataset),
-        _rejected_by(dataset),
+        rejected_uids(dataset),
         route,
         skipped,
         photos.thermogram_of(config, dataset),
     )
-
-
-def _rejected_by(dataset: Dataset) -> list[str]:
-    if dataset.SOPClassUID != KeyObjectSelectionDocumentStorage:
-        return []
-    from thermo_pacs.dicom.rejection import rejected_uids  # highdicom is large, and the listener seldom needs it
-
-    return rejected_uids(dataset)
 
 
 def _digest(dataset: Dataset) -> str:
@@ -201,18 +194,19 @@ def _file(store: Store, db: sa.Connection, arrival: _Arrival) -> tuple[Outcome, 
         "address": origin.address,
         "received": now,
         "updated": now,
-        "route": arrival.route,
+        "route": arrival.route and arrival.route.name,
         "stage": stage,
         "status": stage,
         "reason": reason,
     }
-    job_id: int = db.execute(_INSERT, job).scalar_one()
-    files.put(db, job_id, 0, {files.SOURCE: arrival.content})
-    if stage is Stage.QUEUED:
-        store.enqueue(db, job_id, 0)
+    row = db.execute(_INSERT, job).one()
+    files.put(db, row.id, 0, {files.SOURCE: arrival.content})
+    if arrival.route and stage is Stage.QUEUED:
+        store.enqueue(db, row.id, 0)
+        jobs.plan(db, row, 0, (), store.config.destinations_of(arrival.route))  # the source travels meanwhile
     if arrival.photo_of:
         photos.arrived(store, db, arrival.photo_of)
-    return Outcome(stage), job_id
+    return Outcome(stage), row.id
 
 
 def _again(store: Store, db: sa.Connection, job: Record, arrival: _Arrival) -> Outcome:
@@ -231,5 +225,5 @@ def _again(store: Store, db: sa.Connection, job: Record, arrival: _Arrival) -> O
     return Outcome.QUEUED
 
 
-_INSERT = tables.jobs.insert().returning(tables.jobs.c.id)
+_INSERT = tables.jobs.insert().returning(tables.jobs)
 _REJECTED = tables.rejections.select().filter_by(instance_uid=sa.bindparam("uid"))

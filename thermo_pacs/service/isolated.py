@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 
 from thermo_pacs.cameras.limits import check_bytes
 from thermo_pacs.cameras.options import ReadOptions
-from thermo_pacs.model.errors import BundleError
 from thermo_pacs.model.exam import Exam
 from thermo_pacs.model.findings import Findings, Limits
 from thermo_pacs.service.config import Config
@@ -46,8 +45,6 @@ class Settings:
         from thermo_pacs.pipeline import Options
 
         bundles = tuple(map(load, self.bundles)) if self.bundles else shipped()
-        if sum(bundle.kind == "segmenter" for bundle in bundles) != 1:
-            raise BundleError("A list of bundles needs exactly one segmenter, such as sole_segmenter.")
         return Options(bundles, self.limits, self.mirrored, self.timezone, self.reading, self.photo)
 
 

@@ -26,7 +26,7 @@ from thermo_pacs.service.pool import Pool, end_workers
 
 # How long each of listening, analysing and delivering gets to finish after SIGTERM, and all of them together.
 GRACE_S, LAST_RESORT_S = 8, 28
-_COURIER_POLL_S = 0.5
+_COURIER_POLL_S, _CHECKPOINT_S = 0.5, 2
 _M_ARENA_MAX = -8
 
 
@@ -92,11 +92,15 @@ class _Node:
         if pool:
             outbox.follow_config(store)
             couriers = {name: Courier(store, pool, name, self._name) for name in config.destinations}
-            self._couriers = [Repeater(name, each.deliver_next, _COURIER_POLL_S) for name, each in couriers.items()]
+            self._couriers = [
+                Repeater(name, each.deliver_next, _COURIER_POLL_S, each.close) for name, each in couriers.items()
+            ]
             self._chores = [
                 Repeater("watch", self._workflows.watch, config.worker.takeover_s / 6),
                 Repeater("retention", partial(retention.purge, store), retention.interval_s(config)),
             ]
+            if store.file:
+                self._chores.append(Repeater("checkpoint", store.checkpoint, _CHECKPOINT_S))
             store.wake_couriers = self._wake_couriers
             pool.wait_until_warm()
         if self._previews:

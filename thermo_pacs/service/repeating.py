@@ -26,9 +26,11 @@ def patiently(work: Callable[[], T]) -> T:
 class Repeater(threading.Thread):
     """Calls `work` again at once if it returns true, and otherwise after `interval_s` or when woken."""
 
-    def __init__(self, name: str, work: Callable[[], bool | None], interval_s: float) -> None:
+    def __init__(
+        self, name: str, work: Callable[[], bool | None], interval_s: float, at_end: Callable[[], None] = lambda: None
+    ) -> None:
         super().__init__(name=name, daemon=True)
-        self._work, self._interval_s = work, interval_s
+        self._work, self._interval_s, self._at_end = work, interval_s, at_end
         self._woken, self._ending = threading.Event(), False
 
     def run(self) -> None:
@@ -44,6 +46,7 @@ class Repeater(threading.Thread):
                 pause_s = _OUTAGE_PAUSE_S
             if not self._ending:
                 self._woken.wait(pause_s)
+        self._at_end()
 
     def wake(self) -> None:
         self._woken.set()

@@ -9,6 +9,7 @@ from pydicom.uid import ExplicitVRLittleEndian
 from pydicom.valuerep import STR_VR
 
 from thermo_pacs.dicom.read import read_bytes
+from thermo_pacs.ehr.fhir import withdrawal
 from thermo_pacs.service import logs, photos
 from thermo_pacs.service.config import Config
 from thermo_pacs.service.config.destinations import Archive, Kind
@@ -89,9 +90,7 @@ def remove_images(db: sa.Connection, job: Record) -> None:
 
 def _remains(name: str, content: bytes) -> bytes | None:
     if name == "fhir.json":
-        from thermo_pacs.ehr.fhir import withdrawal
-
-        return withdrawal(content)  # the same resources, without the PDF
+        return withdrawal(content, last_of_study=False)  # the same resources, without the PDF
     if not name.endswith(".dcm"):
         return None
     dataset = read_bytes(content)

@@ -3,6 +3,8 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
+from threading import Event, Thread
 
 from dbos import DBOS, DBOSPortableJSONSerializer, error
 
@@ -24,6 +26,7 @@ class Workflows:
     def __init__(self, store: Store, node: str, pool: Pool | None) -> None:
         self._store, self._node, self._pool = store, node, pool
         self._running: set[str] = set()
+        self._early: dict[int, Event] = {}  # the job that runs ahead of its workflow
         self._suspects: set[str] = set()
         self._beats: dict[str, tuple[float, float]] = {}  # each node's last heartbeat, and when we first saw it
 
@@ -58,12 +61,14 @@ class Workflows:
                 polling_interval_sec=_POLL_ALONE_S if store.file and config.role == "all" else _POLL_SHARED_S,
                 on_conflict="always_update",
             )
-            store.wake_workers = _wake
+            store.wake_workers, store.start_job = _wake, partial(self._start_job, self._pool)
             _wake()
 
     def _register(self, pool: Pool) -> None:
         @DBOS.step(name="run")
         def run(job_id: int, ticket: int) -> None:
+            if early := self._early.get(job_id):
+                early.wait()
             patiently(lambda: analyst.run(self._store, pool, job_id, ticket))
 
         @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=None)
@@ -71,6 +76,25 @@ class Workflows:
             with self._counted(DBOS.workflow_id or ""):
                 run(job_id, ticket)
             _wake()
+
+    def _start_job(self, pool: Pool, job_id: int) -> None:
+        """An idle node starts at once, since taking a job from the queue costs as much as a network does.
+
+        The workflow follows at the next poll, and finds the work done unless that broke off.
+        """
+
+        def run() -> None:
+            try:
+                with suppress(StoreError):
+                    analyst.run(self._store, pool, job_id, 0)
+            finally:
+                self._early.pop(job_id).set()
+
+        if self._running or self._early or self._early.setdefault(job_id, done := Event()) is not done:
+            self._store.wake_couriers()
+            _wake()
+        else:
+            Thread(target=run, name="head start", daemon=True).start()
 
     @contextmanager
     def _counted(self, workflow_id: str) -> Iterator[None]:
@@ -82,7 +106,10 @@ class Workflows:
 
     def stop(self, grace_s: int) -> None:
         """Lets running jobs finish. Whatever is left goes to the other nodes at once, or waits for our return."""
+        deadline = time.monotonic() + grace_s
         DBOS.destroy(workflow_completion_timeout_sec=grace_s if self._running else 0)
+        for early in list(self._early.values()):
+            early.wait(max(0, deadline - time.monotonic()))
 
     def leave(self) -> None:
         with self._store.writing() as db:

@@ -24,7 +24,7 @@ def main():
         unwritable = {"share": SHARE | {"path": "/dev/null/share"}}
         with Service(folder, destinations=unwritable, worker={"takeover_s": 1}) as service:
             service.send(first)
-            service.wait(first, lambda job: "Cannot write" in reasons(job))
+            service.wait(first, lambda job: "Cannot write" in reasons(job) and job["revision"] == 0)
             service.stop()
             service.configure(role="listener")
             service.start().send(second)

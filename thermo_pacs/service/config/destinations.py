@@ -130,7 +130,7 @@ class Archive(_Destination):
         return self.sends_as
 
 
-class _Socket(_Destination):
+class SocketDestination(_Destination):
     host: str = Field(min_length=1, description="Its name or address.")
     port: Port = Field(description="Its port.")
     tls: OptionalClientTls = None
@@ -161,7 +161,7 @@ class WebDestination(_Destination):
         return self
 
 
-class DicomDestination(Archive, _Socket):
+class DicomDestination(Archive, SocketDestination):
     type: Literal["dicom"]
     ae_title: AeTitle = Field(description="The archive's AE title.")
     calling_ae: AeTitle | None = Field(default=None, description="Our AE title there; by default the listener's.")
@@ -196,7 +196,7 @@ class FhirDestination(WebDestination):
         return self.issuers.get(issuer) if issuer and self.issuers else self.identifier_system
 
 
-class Hl7Destination(_Socket):
+class Hl7Destination(SocketDestination):
     takes = (Kind.HL7,)
 
     type: Literal["hl7"]

@@ -11,8 +11,7 @@ from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from thermo_pacs.dicom.association import PeerError
-from thermo_pacs.model.errors import ThermoPacsError
+from thermo_pacs.model.errors import PeerError, ThermoPacsError
 from thermo_pacs.service.console import accounts, drafts, exams, login, operations, searches, sessions, upload
 from thermo_pacs.service.console.templating import ROOT
 from thermo_pacs.service.console.visits import UPLOADS_AT_ONCE, Visit

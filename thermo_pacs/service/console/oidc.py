@@ -11,7 +11,7 @@ from authlib.integrations.base_client import BaseApp, FrameworkIntegration, OAut
 from authlib.integrations.requests_client import OAuth2Session
 from joserfc.errors import JoseError
 
-from thermo_pacs.dicom.association import PeerError
+from thermo_pacs.model.errors import PeerError
 from thermo_pacs.service import logs
 from thermo_pacs.service.config.console import Oidc, encrypted
 from thermo_pacs.service.console.accounts import Role

@@ -1,7 +1,8 @@
-"""C-STORE: one association for a job's instances."""
+"""C-STORE: one association for instances that follow one another closely."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
 
 from pydicom import uid
 from pynetdicom.association import Association
@@ -10,13 +11,14 @@ from thermo_pacs.dicom.association import (
     Instance,
     NotOfferedError,
     Peer,
-    RefusedError,
     associate,
+    is_open,
     send,
     storage_contexts,
 )
+from thermo_pacs.model.errors import RefusedError
 from thermo_pacs.service.config.destinations import DicomDestination, Kind
-from thermo_pacs.service.destinations.parcel import Parcel, Send, Transport
+from thermo_pacs.service.destinations.parcel import Parcel, Transport
 
 SOP_CLASSES = {
     Kind.SOURCE: uid.MultiFrameGrayscaleWordSecondaryCaptureImageStorage,  # as `wrap` writes it
@@ -26,6 +28,10 @@ SOP_CLASSES = {
     Kind.PDF: uid.EncapsulatedPDFStorage,
     Kind.WITHDRAWAL: uid.KeyObjectSelectionDocumentStorage,
 }
+# An association outlasts the analysis between a source and its results. It is renewed under load, because some
+# archives act on what they were sent only at the release.
+_LINGER_S, _LIFE_S = 0.4, 5
+_OTHERS = 8
 
 
 class DicomTransport(Transport):
@@ -39,26 +45,43 @@ class DicomTransport(Transport):
             destination.tls.context() if destination.tls else None,
             destination.timeout_s,
         )
+        self._open, self._opened, self._used = ExitStack(), 0.0, 0.0
+        self._association: Association | None = None
+        self._proposed: list[tuple[uid.UID, uid.UID]] = []
+        self._others: list[tuple[uid.UID, uid.UID]] = []
 
-    @contextmanager
-    def session(self, parcels: Sequence[Parcel]) -> Iterator[Send]:
-        instances = {parcel.kind: Instance.of(parcel.content) for parcel in parcels}
-        contexts = storage_contexts((each.sop_class, each.syntax) for each in instances.values())
-        association: Association | None = None
+    def send(self, parcel: Parcel) -> None:
+        instance = Instance.of(parcel.content)
+        association = self._association_for(instance)
+        try:
+            send(association, instance)
+        except NotOfferedError:
+            if not instance.syntax.is_compressed:
+                raise
+            send(association, Instance.of(self._uncompressed(parcel.content)))
+        finally:
+            self._used = time.monotonic()
 
-        def send_parcel(parcel: Parcel) -> None:
-            nonlocal association
-            if association is None or (association.accepted_contexts and not association.is_established):
-                association = associations.enter_context(associate(self._peer, contexts))
-            try:
-                send(association, instances[parcel.kind])
-            except NotOfferedError:
-                if not instances[parcel.kind].syntax.is_compressed:
-                    raise
-                send(association, Instance.of(self._uncompressed(parcel.content)))
+    def _association_for(self, instance: Instance) -> Association:
+        wanted = (instance.sop_class, instance.syntax)
+        if not (self._association and is_open(self._association) and wanted in self._proposed):
+            self.close()
+            # The latest others too, so that a camera's own class or syntax costs only one new association.
+            self._others = [*(each for each in self._others if each != wanted), wanted][-_OTHERS:]
+            usual = ((SOP_CLASSES[kind], uid.ExplicitVRLittleEndian) for kind in self._kinds)
+            self._proposed = [*usual, *self._others]
+            self._association = self._open.enter_context(associate(self._peer, storage_contexts(self._proposed)))
+            self._opened = time.monotonic()
+        return self._association
 
-        with ExitStack() as associations:
-            yield send_parcel
+    def tidy(self) -> None:
+        now = time.monotonic()
+        if now - self._used > _LINGER_S or now - self._opened > _LIFE_S:
+            self.close()
+
+    def close(self) -> None:
+        self._association = None
+        self._open.close()
 
     def check(self) -> str:
         wanted = {kind: SOP_CLASSES[kind] for kind in (*self._kinds, Kind.WITHDRAWAL)}

@@ -8,15 +8,16 @@ import requests
 from dicomweb_client.web import DICOMwebClient
 from pydicom import Dataset
 
-from thermo_pacs.dicom.association import Instance, NoAnswerError, RefusedError, check_status
+from thermo_pacs.dicom.association import Instance, check_status
+from thermo_pacs.model.errors import NoAnswerError, RefusedError
 from thermo_pacs.service.config.destinations import DicomWebDestination
-from thermo_pacs.service.destinations.parcel import OneByOne, Parcel
+from thermo_pacs.service.destinations.parcel import Parcel, Transport
 from thermo_pacs.service.destinations.web import Web
 
 _CANNOT_UNDERSTAND = 0xC000
 
 
-class DicomWebTransport(OneByOne):
+class DicomWebTransport(Transport):
     def __init__(self, destination: DicomWebDestination) -> None:
         self._web = Web(destination)
         self._client = DICOMwebClient(

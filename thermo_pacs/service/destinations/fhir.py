@@ -3,11 +3,11 @@
 import re
 from typing import Any
 
-from thermo_pacs.dicom.association import NoAnswerError, RefusedError
 from thermo_pacs.ehr.fhir import for_patient, withdrawal
+from thermo_pacs.model.errors import NoAnswerError, RefusedError
 from thermo_pacs.model.exam import Patient
 from thermo_pacs.service.config.destinations import FhirDestination
-from thermo_pacs.service.destinations.parcel import HoldError, OneByOne, Parcel
+from thermo_pacs.service.destinations.parcel import HoldError, Parcel, Transport
 from thermo_pacs.service.destinations.web import Web, status_failure
 from thermo_pacs.service.spelling import plain
 
@@ -18,7 +18,7 @@ WRITTEN = ("DiagnosticReport", "Observation", "ImagingStudy", "Device")
 _NO_SYSTEM = "No identifier system is configured: set identifier_system to the one that holds your patient IDs"
 
 
-class FhirTransport(OneByOne):
+class FhirTransport(Transport):
     def __init__(self, destination: FhirDestination) -> None:
         self._destination = destination
         self._web = Web(destination)
@@ -27,7 +27,7 @@ class FhirTransport(OneByOne):
     def send(self, parcel: Parcel) -> str:
         reference = parcel.receipt if parcel.withdrawn and parcel.receipt else self._find(parcel.exam.patient)
         transaction = for_patient(parcel.content, reference)
-        transaction = withdrawal(transaction) if parcel.withdrawn else transaction
+        transaction = withdrawal(transaction, parcel.last_of_study) if parcel.withdrawn else transaction
         headers = {"Content-Type": FHIR_JSON, "Prefer": "return=minimal"}
         answer = self._resource("POST", "", "Bundle", data=transaction, headers=headers)
         responses = [entry.get("response", {}) for entry in answer.get("entry", ())]

@@ -4,12 +4,12 @@ import os
 import tempfile
 from pathlib import Path
 
-from thermo_pacs.dicom.association import NoAnswerError, UnreachableError
+from thermo_pacs.model.errors import NoAnswerError, UnreachableError
 from thermo_pacs.service.config.destinations import FolderDestination
-from thermo_pacs.service.destinations.parcel import OneByOne, Parcel
+from thermo_pacs.service.destinations.parcel import Parcel, Transport
 
 
-class FolderTransport(OneByOne):
+class FolderTransport(Transport):
     def __init__(self, destination: FolderDestination) -> None:
         self._root = destination.path
 

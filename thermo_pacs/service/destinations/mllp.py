@@ -5,11 +5,12 @@ import socket
 
 import hl7
 
-from thermo_pacs.dicom.association import NoAnswerError, PeerError, RefusedError, connect
+from thermo_pacs.dicom.association import connect
 from thermo_pacs.ehr.hl7 import message
+from thermo_pacs.model.errors import NoAnswerError, PeerError, RefusedError
 from thermo_pacs.model.findings import Findings
 from thermo_pacs.service.config.destinations import Hl7Destination
-from thermo_pacs.service.destinations.parcel import HoldError, OneByOne, Parcel
+from thermo_pacs.service.destinations.parcel import HoldError, Parcel, Transport
 
 START, END = b"\x0b", b"\x1c\r"
 _MAX_ACK_BYTES = 1 << 20
@@ -19,7 +20,7 @@ _ACCEPTED = ("AA", "CA")
 _FAULTY = ("AE", "CR")
 
 
-class MllpTransport(OneByOne):
+class MllpTransport(Transport):
     def __init__(self, destination: Hl7Destination) -> None:
         self._destination = destination
         self._tls = destination.tls.context() if destination.tls else None

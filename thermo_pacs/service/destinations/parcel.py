@@ -1,11 +1,9 @@
 """What a transport is given, and what it must do."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 
-from thermo_pacs.dicom.association import PeerError
+from thermo_pacs.model.errors import PeerError
 from thermo_pacs.model.exam import Exam
 from thermo_pacs.service.config.destinations import Kind
 
@@ -23,6 +21,7 @@ class Parcel:
     exam_json: bytes = b""
     receipt: str | None = None  # what an earlier attempt returned
     withdrawn: bool = False
+    last_of_study: bool = False  # of a withdrawal: no other exam of its study stands
 
     @property
     def content(self) -> bytes:
@@ -33,25 +32,17 @@ class Parcel:
         return Exam.model_validate_json(self.exam_json)
 
 
-# Returns only once the destination has confirmed the parcel, and otherwise raises a PeerError.
-Send = Callable[[Parcel], str | None]
-
-
 class Transport(ABC):
     @abstractmethod
-    def session(self, parcels: Sequence[Parcel]) -> AbstractContextManager[Send]:
-        """A way to send these parcels, one by one."""
+    def send(self, parcel: Parcel) -> str | None:
+        """Returns a receipt, if any, only once the destination has confirmed the parcel. Raises PeerError."""
 
     @abstractmethod
     def check(self) -> str:
         """Reaches the destination, and stores nothing there. Says what works, or raises what to fix."""
 
+    def tidy(self) -> None:  # noqa: B027
+        """Called between jobs, and while there are none."""
 
-class OneByOne(Transport):
-    """A transport to which it makes no difference what else is being sent."""
-
-    def session(self, parcels: Sequence[Parcel]) -> AbstractContextManager[Send]:
-        return nullcontext(self.send)
-
-    @abstractmethod
-    def send(self, parcel: Parcel) -> str | None: ...
+    def close(self) -> None:  # noqa: B027
+        """Lets go of any connection."""

@@ -1,10 +1,8 @@
 """HTTP for DICOMweb and FHIR: verified TLS, authentication, no redirects, and what each failure means."""
 
 import ssl
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from email.utils import parsedate_to_datetime
 from http import HTTPStatus
 from typing import Any, cast
 from urllib.parse import urlsplit
@@ -15,13 +13,14 @@ from authlib.integrations.requests_client import OAuth2Session
 from authlib.oauth2.rfc7523 import PrivateKeyJWT
 from joserfc.errors import JoseError
 from requests.adapters import HTTPAdapter
-from urllib3.exceptions import ConnectTimeoutError, MaxRetryError
+from urllib3.exceptions import ConnectTimeoutError, InvalidHeader, MaxRetryError
+from urllib3.util import Retry
 
-from thermo_pacs.dicom.association import NoAnswerError, PeerError, RefusedError, UnreachableError
+from thermo_pacs.model.errors import NoAnswerError, PeerError, RefusedError, UnreachableError
 from thermo_pacs.service.config.destinations import Basic, Bearer, ClientCredentials, Smart, WebDestination
 from thermo_pacs.service.config.values import ClientTls
 
-MAX_RETRY_AFTER_S = 24 * 3600
+_RETRY = Retry(retry_after_max=24 * 3600)
 # The request was not acted on, and no other would be.
 _TURNED_AWAY = {HTTPStatus.UNAUTHORIZED, HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.SERVICE_UNAVAILABLE}
 _PASSING = {HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.CONFLICT, HTTPStatus.LOCKED, HTTPStatus.TOO_EARLY}
@@ -140,13 +139,6 @@ def status_failure(status: int, detail: str = "") -> PeerError:
 
 def _failure(response: requests.Response) -> PeerError:
     failure = status_failure(response.status_code, " ".join(response.text[:400].split()))
-    failure.retry_after_s = min(_retry_after(response.headers.get("Retry-After", "").strip()), MAX_RETRY_AFTER_S)
+    with suppress(InvalidHeader, ValueError):
+        failure.retry_after_s = _RETRY.parse_retry_after(response.headers.get("Retry-After", "0"))
     return failure
-
-
-def _retry_after(value: str) -> float:
-    if value.isdecimal():
-        return float(value)
-    with suppress(ValueError):
-        return max(0, parsedate_to_datetime(value).timestamp() - time.time())
-    return 0

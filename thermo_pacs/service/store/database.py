@@ -1,4 +1,4 @@
-"""The connection to SQLite or PostgreSQL, transactions, and the way into the DBOS queue."""
+"""The database: its format, its transactions, and the way into the DBOS queue."""
 
 import shutil
 import sqlite3
@@ -13,7 +13,7 @@ import sqlalchemy as sa
 
 from thermo_pacs.model.errors import ThermoPacsError
 from thermo_pacs.service.config import Config
-from thermo_pacs.service.config.values import is_loopback
+from thermo_pacs.service.store import engines
 from thermo_pacs.service.store.tables import FORMAT_VERSION
 
 if TYPE_CHECKING:
@@ -24,13 +24,6 @@ APPLICATION, APPLICATION_VERSION, QUEUE, WORKFLOW = "thermo-pacs", "1", "analysi
 SQLITE_FILE = "thermo-pacs.db"
 # Kept free on the disk, so that what was acknowledged can still be finished.
 RESERVE_BYTES, RESERVE_SHARE = 200 * 2**20, 0.1
-_PRAGMAS = (
-    "journal_mode=WAL",
-    "synchronous=FULL",
-    "foreign_keys=ON",
-    "secure_delete=ON",  # or a removed photo would linger in the file's free pages
-    "journal_size_limit=33554432",
-)
 
 
 class StoreError(ThermoPacsError):
@@ -41,17 +34,18 @@ class Store:
     def __init__(self, config: Config) -> None:
         self.config = config
         self.file = None if config.database_url else config.data_dir / SQLITE_FILE
-        self.engine = (
-            _postgresql(config.database_url.get_secret_value())
-            if config.database_url
-            else _sqlite(config.data_dir / SQLITE_FILE)
-        )
+        try:
+            url = config.database_url and config.database_url.get_secret_value()
+            self.engine = engines.postgresql(url) if url else engines.sqlite(config.data_dir / SQLITE_FILE)
+        except (sa.exc.ArgumentError, ValueError):
+            raise StoreError("database_url is not of the form postgresql://user@host:port/name.") from None
         # Threads that queue here get their turn at once; SQLite's own wait is a sleep.
         self._one_writer: AbstractContextManager[object] = threading.Lock() if self.file else nullcontext()
         self._inode: int | None = None
         # A running service hooks in here, so that it need not wait for its next poll.
         self.wake_workers: Callable[[], None] = lambda: None
         self.wake_couriers: Callable[[], None] = lambda: None
+        self.start_job: Callable[[int], None] = lambda job_id: None
 
     @classmethod
     def existing(cls, config: Config) -> "Store":
@@ -116,6 +110,11 @@ class Store:
                 db.exec_driver_sql("BEGIN IMMEDIATE")
             yield db
 
+    def checkpoint(self) -> None:
+        """SQLite would do this within whichever commit fills its log, while a study waits."""
+        with self.reading() as db:
+            db.exec_driver_sql("PRAGMA wal_checkpoint(PASSIVE)")
+
     def check_room(self) -> None:
         """Raises unless it is safe to take in more. SQLite would go on writing to a file that was deleted."""
         if not self.file:
@@ -175,45 +174,3 @@ def lock(db: sa.Connection, name: str) -> None:
 def storable(text: str, limit: int = 500) -> str:
     """Text from outside, made fit for a column and its index: PostgreSQL takes no NUL."""
     return text[:limit].replace("\0", "").encode(errors="replace").decode()
-
-
-def _sqlite(file: Path) -> sa.Engine:
-    engine = sa.create_engine(
-        sa.URL.create("sqlite", database=str(file)),
-        connect_args={"timeout": 20, "isolation_level": "IMMEDIATE"},
-        pool_size=16,
-        max_overflow=16,
-        pool_use_lifo=True,
-        hide_parameters=True,
-    )
-
-    @sa.event.listens_for(engine, "connect")
-    def set_up(connection: sqlite3.Connection, _: object) -> None:
-        for pragma in _PRAGMAS:
-            connection.execute(f"PRAGMA {pragma}")
-
-    return engine
-
-
-def _postgresql(address: str) -> sa.Engine:
-    try:
-        url = sa.make_url(address).set(drivername="postgresql+psycopg")
-    except (sa.exc.ArgumentError, ValueError):
-        raise StoreError("database_url is not of the form postgresql://user@host:port/name.") from None
-    hosts = url.normalized_query.get("host", (url.host or "/",))
-    defaults = {
-        "sslmode": "prefer" if all(host.startswith("/") or is_loopback(host) for host in hosts) else "verify-full",
-        "connect_timeout": "5",
-        "keepalives_idle": "10",
-        "tcp_user_timeout": "15000",
-        # The second setting frees the locks of a node that vanished within a transaction.
-        "options": "-c synchronous_commit=on -c idle_in_transaction_session_timeout=30000",
-    }
-    return sa.create_engine(
-        url.set(query={**defaults, **url.query}),
-        pool_size=8,
-        max_overflow=8,
-        pool_timeout=20,
-        pool_pre_ping=True,
-        hide_parameters=True,
-    )

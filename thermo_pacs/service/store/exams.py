@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from thermo_pacs.analysis.change import compare
 from thermo_pacs.model.exam import Exam, Patient
 from thermo_pacs.model.findings import Findings
-from thermo_pacs.service.store import audit, catalogue, jobs
+from thermo_pacs.service.store import audit, catalogue, jobs, tables
 from thermo_pacs.service.store.database import Store, lock, storable
 from thermo_pacs.service.store.tables import Record, Stage, exams
 
@@ -47,6 +47,12 @@ def each(db: sa.Connection, job_ids: list[int]) -> list[Stored]:
     """Those that exist, in the given order."""
     rows = {row.job_id: row for row in db.execute(exams.select().where(exams.c.job_id.in_(job_ids)))}
     return [Stored.of(rows[job_id]) for job_id in job_ids if job_id in rows]
+
+
+def any_in_study(db: sa.Connection, exam: Exam) -> bool:
+    """Whether an exam of the same study and patient stands."""
+    of_study = exams.select().join(tables.jobs).where(tables.jobs.c.study_uid == storable(exam.study_uid))
+    return db.execute(of_study.where(exams.c.patient_id == storable(exam.patient.id))).first() is not None
 
 
 def put(db: sa.Connection, stored: Stored) -> None:

@@ -29,7 +29,9 @@ def replace(db: sa.Connection, job_id: int, revision: int, name: str, content: b
 
 def get(db: sa.Connection, job_id: int, revision: int, names: Iterable[str]) -> dict[str, bytes]:
     """Those of the named files that exist."""
-    rows = db.execute(_NAMED, {"job_id": job_id, "revision": revision, "names": list(names)})
+    rows = db.execute(
+        _NAMED, {"job_id": job_id, "revision": revision, "names": list(names)}, execution_options={"binary": True}
+    )
     return {row.name: row.content for row in rows}
 
 
