@@ -57,7 +57,7 @@ def soles_scene(rng: np.random.Generator, pairs: Pairs, lone: bool = False) -> S
             if rng.random() < 0.5:
                 surroundings.warm_print(canvas, pose, own_c)
             people.ankle(canvas, pose, own_c)
-            if rng.random() < 0.3:
+            if rng.random() < 0.25:
                 _flank(canvas, sole, pose)
         set_sole(canvas, scene, sole, pose, 0 if pasted else uniform(0.3, 0.8), uniform(0, 0.014))
     if scene.forehead is not None:
@@ -207,9 +207,9 @@ def _patient(canvas: Canvas, scene: Scene, poses: list[Pose]) -> None:
 
 
 def _flank(canvas: Canvas, sole: Cutout, pose: Pose) -> None:
-    """A foot that is rolled a little shows a strip of its side, which is not sole."""
+    """A foot that is rolled a little shows a strip of its outer side, which is not sole."""
     rng = canvas.rng
-    rolled = replace(pose, bend=pose.bend + rng.choice([-1, 1]) * rng.uniform(0.015, 0.055))
+    rolled = replace(pose, bend=pose.bend + rng.uniform(0.015, 0.055))
     heat, cover, _ = placed(canvas, replace(sole, cover=sole.cover * np.clip((0.8 - ALONG) / 0.15, 0, 1)), rolled)
     canvas.celsius += blur(cover > 0.5, 0.8) * (heat + np.float32(rng.normal(0, 0.7)) - canvas.celsius)
 
