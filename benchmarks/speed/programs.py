@@ -3,15 +3,18 @@
 import json
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
 
 from benchmarks.site import seconds
 from tests.support.needs import ROOT
-from thermo_pacs import pipeline
 from thermo_pacs.bundles.bundle import ONNX_FILE, SHIPPED_FOLDER, load
+from thermo_pacs.bundles.examine import examine
+from thermo_pacs.dicom.read import read_exam, read_file, read_thermogram
 from thermo_pacs.dicom.results import seg
+from thermo_pacs.dicom.results.source import Source
+from thermo_pacs.model.thermogram import Calibration
 
 MONAI_DEPLOY = ROOT / ".peers/monai-deploy"
 WARM_RUNS = 20
@@ -61,11 +64,13 @@ def monai_deploy(files, output):
 
 
 def ours(files, output, venv):
-    """The warm run still does more than the SDK's: it looks at each foot closely, sides it and measures it."""
-    options = pipeline.Options([load("sole_segmenter")])
+    """The warm run measures nothing. Its mask still costs more than the SDK's: it looks at each foot closely."""
+    segmenter = load("sole_segmenter")
 
     def one_mask():
-        (output / "mask.dcm").write_bytes(seg.segmentation(pipeline.analyze(files[0], options).source))
+        dataset = read_file(files[0])
+        masks = examine(replace(read_thermogram(dataset), calibration=Calibration.NONE), [segmenter])
+        (output / "mask.dcm").write_bytes(seg.segmentation(Source(dataset, read_exam(dataset), masks)))
 
     output.mkdir()
     commands = [(venv / "bin/thermo-pacs", "analyze", file, "-o", output) for file in files]

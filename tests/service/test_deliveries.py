@@ -85,7 +85,9 @@ def test_the_source_goes_first_and_only_the_chosen_kinds_go(site):
         assert kinds(site.pacs.study(source)) == expected
 
 
-def test_the_source_does_not_wait_for_its_analysis(site):
+def test_on_an_idle_node_the_source_does_not_wait_for_its_analysis(site):
+    with site.service.store.reading() as db:
+        wait_for(lambda: not db.exec_driver_sql("SELECT 1 FROM workflow_status WHERE status != 'SUCCESS'").first())
     (worker,) = site.service.workers()
     worker.suspend()
     try:

@@ -201,9 +201,10 @@ def _file(store: Store, db: sa.Connection, arrival: _Arrival) -> tuple[Outcome, 
     }
     row = db.execute(_INSERT, job).one()
     files.put(db, row.id, 0, {files.SOURCE: arrival.content})
-    if arrival.route and stage is Stage.QUEUED:
+    if stage is Stage.QUEUED:
         store.enqueue(db, row.id, 0)
-        jobs.plan(db, row, 0, (), store.config.destinations_of(arrival.route))  # the source travels meanwhile
+        if arrival.route and store.is_idle():  # the source travels meanwhile; under load it would hold up results
+            jobs.plan(db, row, 0, (), store.config.destinations_of(arrival.route))
     if arrival.photo_of:
         photos.arrived(store, db, arrival.photo_of)
     return Outcome(stage), row.id

@@ -19,6 +19,8 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _START_TIMEOUT_S = 300
+# Acknowledgements and deliveries come first: each is a chain of short turns, which a busy core would stretch.
+_NICENESS = 5
 
 
 class WorkerLostError(ThermoPacsError):
@@ -128,6 +130,7 @@ def _work(pipe: Connection, log_level: str) -> None:
         pipe.send(_attempt(pipe.recv()))
         gc.collect()
         gc.freeze()  # what the warm-up loaded stays, so no collection need walk it again
+        os.nice(_NICENESS)
         while True:
             pipe.send(_attempt(pipe.recv()))
 

@@ -61,7 +61,8 @@ class Workflows:
                 polling_interval_sec=_POLL_ALONE_S if store.file and config.role == "all" else _POLL_SHARED_S,
                 on_conflict="always_update",
             )
-            store.wake_workers, store.start_job = _wake, partial(self._start_job, self._pool)
+            store.wake_workers, store.is_idle = _wake, self._is_idle
+            store.start_job = partial(self._start_job, self._pool)
             _wake()
 
     def _register(self, pool: Pool) -> None:
@@ -75,7 +76,7 @@ class Workflows:
         def analyse(job_id: int, ticket: int) -> None:
             with self._counted(DBOS.workflow_id or ""):
                 run(job_id, ticket)
-            _wake()
+            self._refill()
 
     def _start_job(self, pool: Pool, job_id: int) -> None:
         """An idle node starts at once, since taking a job from the queue costs as much as a network does.
@@ -90,11 +91,18 @@ class Workflows:
             finally:
                 self._early.pop(job_id).set()
 
-        if self._running or self._early or self._early.setdefault(job_id, done := Event()) is not done:
-            self._store.wake_couriers()
-            _wake()
-        else:
+        if self._is_idle() and self._early.setdefault(job_id, done := Event()) is done:
             Thread(target=run, name="head start", daemon=True).start()
+        else:
+            self._refill()
+
+    def _is_idle(self) -> bool:
+        return not (self._running or self._early)
+
+    def _refill(self) -> None:
+        """Not until the processes are about to run dry, since taking two jobs costs little more than taking one."""
+        if len(self._running) <= self._store.config.worker.processes + 1:
+            _wake()
 
     @contextmanager
     def _counted(self, workflow_id: str) -> Iterator[None]:

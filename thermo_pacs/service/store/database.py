@@ -45,6 +45,7 @@ class Store:
         # A running service hooks in here, so that it need not wait for its next poll.
         self.wake_workers: Callable[[], None] = lambda: None
         self.wake_couriers: Callable[[], None] = lambda: None
+        self.is_idle: Callable[[], bool] = lambda: False
         self.start_job: Callable[[int], None] = lambda job_id: None
 
     @classmethod
