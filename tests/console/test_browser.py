@@ -26,6 +26,7 @@ class Tablet:
         self.page, self.root, self.faults = page, root, []
         page.set_default_timeout(60_000)
         page.add_init_script(path=needs.peer("console/node_modules/axe-core/axe.min.js"))
+        page.on("filechooser", lambda _: None)  # listening starts with a delay, which a key press could beat
         page.on("pageerror", lambda error: self.faults.append(str(error)))
         page.on("console", lambda message: message.type == "error" and self.faults.append(message.text))
         page.on("request", lambda request: request.url.startswith(root) or self.faults.append(request.url))
