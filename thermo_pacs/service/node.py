@@ -38,9 +38,8 @@ class _Listener(Protocol):
 def serve(config: Config) -> NoReturn:
     """Runs until SIGTERM or SIGINT, and then ends the process. Raises if the service cannot start."""
     os.umask(0o077)
-    if (
-        platform.libc_ver()[0] == "glibc"
-    ):  # each thread would get a heap of its own, and keep it as large as it ever was
+    if platform.libc_ver()[0] == "glibc":
+        # Each thread would get a heap of its own, and keep it as large as it ever was.
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
     logs.set_up(config.log_level)
     node = _Node(config)

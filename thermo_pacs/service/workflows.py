@@ -79,7 +79,7 @@ class Workflows:
             self._refill()
 
     def _start_job(self, pool: Pool, job_id: int) -> None:
-        """An idle node starts at once, since taking a job from the queue costs as much as a network does.
+        """An idle node starts at once, since taking a job from the queue costs 15 ms.
 
         The workflow follows at the next poll, and finds the work done unless that broke off.
         """

@@ -1,6 +1,7 @@
 """C-STORE: one association for instances that follow one another closely."""
 
 import time
+from collections import deque
 from collections.abc import Callable
 from contextlib import ExitStack
 
@@ -31,7 +32,6 @@ SOP_CLASSES = {
 # An association outlasts the analysis between a source and its results. It is renewed under load, because some
 # archives act on what they were sent only at the release.
 _LINGER_S, _LIFE_S = 0.4, 5
-_OTHERS = 8
 
 
 class DicomTransport(Transport):
@@ -47,8 +47,8 @@ class DicomTransport(Transport):
         )
         self._open, self._opened, self._used = ExitStack(), 0.0, 0.0
         self._association: Association | None = None
-        self._proposed: list[tuple[uid.UID, uid.UID]] = []
-        self._others: list[tuple[uid.UID, uid.UID]] = []
+        self._usual = [(SOP_CLASSES[kind], uid.ExplicitVRLittleEndian) for kind in self._kinds]
+        self._lately = deque[tuple[uid.UID, uid.UID]](maxlen=8)  # other classes and syntaxes, such as a camera's own
 
     def send(self, parcel: Parcel) -> None:
         instance = Instance.of(parcel.content)
@@ -64,13 +64,13 @@ class DicomTransport(Transport):
 
     def _association_for(self, instance: Instance) -> Association:
         wanted = (instance.sop_class, instance.syntax)
-        if not (self._association and is_open(self._association) and wanted in self._proposed):
+        if wanted not in (*self._usual, *self._lately):
+            self._lately.append(wanted)
             self.close()
-            # The latest others too, so that a camera's own class or syntax costs only one new association.
-            self._others = [*(each for each in self._others if each != wanted), wanted][-_OTHERS:]
-            usual = ((SOP_CLASSES[kind], uid.ExplicitVRLittleEndian) for kind in self._kinds)
-            self._proposed = [*usual, *self._others]
-            self._association = self._open.enter_context(associate(self._peer, storage_contexts(self._proposed)))
+        if not (self._association and is_open(self._association)):
+            self.close()
+            contexts = storage_contexts((*self._usual, *self._lately))
+            self._association = self._open.enter_context(associate(self._peer, contexts))
             self._opened = time.monotonic()
         return self._association
 
