@@ -55,11 +55,11 @@ def one_at_a_time(service, sources):
     last = {(event.get("job"), event.get("destination", event["event"])): event for event in service.events()}
     for job, started in enumerate(sent, 1):
         received, analysed, pacs, ehr = (last[job, step] for step in ("received", "analysed", "pacs", "ehr"))
-        work = analysed["seconds"]
+        work = analysed["seconds"]  # it begins before the image's commit ends
+        arrived = moment(received) - received["seconds"]
         yield {
-            "Associate and transfer": moment(received) - received["seconds"] - started,
-            "Check and commit": received["seconds"],
-            "Hand over to a worker and back": moment(analysed) - moment(received) - sum(work.values()),
+            "Associate and transfer": arrived - started,
+            "Check, and hand over to a worker and back": moment(analysed) - arrived - sum(work.values()),
             "Examine": work["examine"],
             "Build the results": work["results"],
             "Commit the results": work["record"],

@@ -120,6 +120,15 @@ class _Run:
         return jobs.awaits(jobs.take(db, self.job.id), self.job.ticket)
 
 
+def foresee(store: Store, pool: Pool, source: bytes, exam: Exam, route: Route) -> bool:
+    """Starts the analysis that a new job of this image would ask for. It is used only if the job asks for just that."""
+    if route.photo:
+        return False
+    with store.reading() as db:
+        earlier = exams.earlier(db, exam)
+    return pool.foresee(isolated.analyse, source, isolated.Settings.of(store.config, route), earlier, 0, None)
+
+
 def run(store: Store, pool: Pool, job_id: int, ticket: int) -> None:
     """Safe to repeat: only the first run with the job's current ticket changes anything. Raises only StoreError."""
     with store.reading() as db:

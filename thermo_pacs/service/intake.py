@@ -4,7 +4,7 @@ import hashlib
 import threading
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 import sqlalchemy as sa
@@ -16,6 +16,7 @@ from thermo_pacs.dicom.read import read_bytes, read_exam
 from thermo_pacs.dicom.read_exam import text
 from thermo_pacs.dicom.rejection import rejected_uids
 from thermo_pacs.model.errors import InputError
+from thermo_pacs.model.exam import Exam
 from thermo_pacs.service import actions, logs, metrics, photos
 from thermo_pacs.service.config import Config
 from thermo_pacs.service.config.routes import Route
@@ -100,8 +101,10 @@ class _Arrival:
     own: bool
     rejects: list[str]
     route: Route | None
+    exam: Exam | None
     skipped: str | None  # why it has no route
     photo_of: str | None
+    foreseen: bool = False  # the node was idle, and is analysing it already
 
 
 def _accept(store: Store, content: bytes, origin: Origin, study_uid: str | None) -> Receipt:
@@ -110,6 +113,8 @@ def _accept(store: Store, content: bytes, origin: Origin, study_uid: str | None)
     if study_uid not in (None, arrival.study_uid):
         raise InputError("The instance belongs to another study than the request names.")
     store.check_room()
+    if arrival.route and arrival.exam and not arrival.own:
+        arrival = replace(arrival, foreseen=store.foresee(content, arrival.exam, arrival.route))
     with store.writing() as db:
         if arrival.own:
             outcome, job_id = Outcome.OWN_RESULT, None
@@ -133,9 +138,9 @@ def _inspect(config: Config, content: bytes, origin: Origin) -> _Arrival:
         raise InputError("The file lacks a valid SOPInstanceUID, SOPClassUID or TransferSyntaxUID.")
     try:
         route, skipped = choose_route(config, dataset, origin.calling_ae, origin.called_ae), None
-        read_exam(dataset)  # raises if no result could be filed with it
+        exam = read_exam(dataset, config.timezone)  # raises if no result could be filed with it
     except NotRoutedError as error:
-        route, skipped = None, str(error)
+        route, exam, skipped = None, None, str(error)
     return _Arrival(
         content,
         origin,
@@ -146,6 +151,7 @@ def _inspect(config: Config, content: bytes, origin: Origin) -> _Arrival:
         is_ours(dataset),
         rejected_uids(dataset),
         route,
+        exam,
         skipped,
         photos.thermogram_of(config, dataset),
     )
@@ -203,7 +209,7 @@ def _file(store: Store, db: sa.Connection, arrival: _Arrival) -> tuple[Outcome, 
     files.put(db, row.id, 0, {files.SOURCE: arrival.content})
     if stage is Stage.QUEUED:
         store.enqueue(db, row.id, 0)
-        if arrival.route and store.is_idle():  # the source travels meanwhile; under load it would hold up results
+        if arrival.route and arrival.foreseen:  # the source travels meanwhile; under load it would hold up results
             jobs.plan(db, row, 0, (), store.config.destinations_of(arrival.route))
     if arrival.photo_of:
         photos.arrived(store, db, arrival.photo_of)

@@ -7,20 +7,19 @@ import queue
 import signal
 import threading
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from multiprocessing.connection import Connection
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, TypeVar, TypeVarTuple, cast
 
 from thermo_pacs.model.errors import ThermoPacsError
 from thermo_pacs.service import logs
 
-P = ParamSpec("P")
+Ts = TypeVarTuple("Ts")
 T = TypeVar("T")
 
 _START_TIMEOUT_S = 300
-# Acknowledgements and deliveries come first: each is a chain of short turns, which a busy core would stretch.
-_NICENESS = 5
 
 
 class WorkerLostError(ThermoPacsError):
@@ -91,6 +90,8 @@ class Pool:
         self._start = partial(_Worker, log_level, warm_up)
         self._timeout_s = timeout_s
         self._idle: queue.SimpleQueue[_Worker] = queue.SimpleQueue()
+        self._ahead = ThreadPoolExecutor(1, "foreseen")
+        self._foreseen: dict[object, tuple[tuple[object, ...], Future[Any]]] = {}  # by function, with its arguments
         self._first = [self._start() for _ in range(size)]
 
     def wait_until_warm(self) -> None:
@@ -99,11 +100,24 @@ class Pool:
             worker.wait_until_warm()
             self._idle.put(worker)
 
-    def call(self, function: Callable[P, T], *arguments: P.args, **keywords: P.kwargs) -> T:
+    def foresee(self, function: Callable[[*Ts], object], *arguments: *Ts) -> bool:
+        """Starts a pure call that is likely to come, unless the last one is still running."""
+        if (last := self._foreseen.get(function)) and not last[1].done():
+            return False
+        self._foreseen[function] = arguments, self._ahead.submit(self._call, partial(function, *arguments))
+        return True
+
+    def call(self, function: Callable[[*Ts], T], *arguments: *Ts) -> T:
+        if (foreseen := self._foreseen.get(function)) and foreseen[0] == arguments:
+            self._foreseen.pop(function, None)
+            return cast(T, foreseen[1].result())
+        return self._call(partial(function, *arguments))
+
+    def _call(self, work: Callable[[], T]) -> T:
         worker = self._idle.get()
         try:
             worker = self._living(worker)
-            return worker.call(partial(function, *arguments, **keywords), self._timeout_s)
+            return worker.call(work, self._timeout_s)
         finally:
             self._idle.put(worker)
 
@@ -130,7 +144,6 @@ def _work(pipe: Connection, log_level: str) -> None:
         pipe.send(_attempt(pipe.recv()))
         gc.collect()
         gc.freeze()  # what the warm-up loaded stays, so no collection need walk it again
-        os.nice(_NICENESS)
         while True:
             pipe.send(_attempt(pipe.recv()))
 

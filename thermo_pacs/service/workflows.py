@@ -3,12 +3,11 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
-from threading import Event, Thread
 
 from dbos import DBOS, DBOSPortableJSONSerializer, error
 
 from thermo_pacs.service import analyst, logs
+from thermo_pacs.service.head_start import HeadStart
 from thermo_pacs.service.pool import Pool
 from thermo_pacs.service.repeating import patiently
 from thermo_pacs.service.store import jobs
@@ -26,7 +25,7 @@ class Workflows:
     def __init__(self, store: Store, node: str, pool: Pool | None) -> None:
         self._store, self._node, self._pool = store, node, pool
         self._running: set[str] = set()
-        self._early: dict[int, Event] = {}  # the job that runs ahead of its workflow
+        self._head_start = pool and HeadStart(store, pool, lambda: not self._running, self._refill)
         self._suspects: set[str] = set()
         self._beats: dict[str, tuple[float, float]] = {}  # each node's last heartbeat, and when we first saw it
 
@@ -46,14 +45,14 @@ class Workflows:
             }
         )
         DBOS.listen_queues([QUEUE] if self._pool else [])
-        if self._pool:
-            self._register(self._pool)
+        if self._pool and self._head_start:
+            self._register(self._pool, self._head_start)
             self.beat()
         try:
             DBOS.launch()
         except Exception as failure:
             raise StoreError(f"The job queue cannot be set up: {str(failure).splitlines()[0]}") from None
-        if self._pool:
+        if self._head_start:
             DBOS.register_queue(
                 QUEUE,
                 # DBOS refills a slot only when it polls, so the next jobs wait here, ready for a free process.
@@ -61,15 +60,13 @@ class Workflows:
                 polling_interval_sec=_POLL_ALONE_S if store.file and config.role == "all" else _POLL_SHARED_S,
                 on_conflict="always_update",
             )
-            store.wake_workers, store.is_idle = _wake, self._is_idle
-            store.start_job = partial(self._start_job, self._pool)
+            store.wake_workers, store.foresee, store.start_job = _wake, self._head_start.foresee, self._head_start.start
             _wake()
 
-    def _register(self, pool: Pool) -> None:
+    def _register(self, pool: Pool, head_start: HeadStart) -> None:
         @DBOS.step(name="run")
         def run(job_id: int, ticket: int) -> None:
-            if early := self._early.get(job_id):
-                early.wait()
+            head_start.wait_for(job_id)
             patiently(lambda: analyst.run(self._store, pool, job_id, ticket))
 
         @DBOS.workflow(name=WORKFLOW, max_recovery_attempts=None)
@@ -77,27 +74,6 @@ class Workflows:
             with self._counted(DBOS.workflow_id or ""):
                 run(job_id, ticket)
             self._refill()
-
-    def _start_job(self, pool: Pool, job_id: int) -> None:
-        """An idle node starts at once, since taking a job from the queue costs 15 ms.
-
-        The workflow follows at the next poll, and finds the work done unless that broke off.
-        """
-
-        def run() -> None:
-            try:
-                with suppress(StoreError):
-                    analyst.run(self._store, pool, job_id, 0)
-            finally:
-                self._early.pop(job_id).set()
-
-        if self._is_idle() and self._early.setdefault(job_id, done := Event()) is done:
-            Thread(target=run, name="head start", daemon=True).start()
-        else:
-            self._refill()
-
-    def _is_idle(self) -> bool:
-        return not (self._running or self._early)
 
     def _refill(self) -> None:
         """Not until the processes are about to run dry, since taking two jobs costs little more than taking one."""
@@ -116,8 +92,8 @@ class Workflows:
         """Lets running jobs finish. Whatever is left goes to the other nodes at once, or waits for our return."""
         deadline = time.monotonic() + grace_s
         DBOS.destroy(workflow_completion_timeout_sec=grace_s if self._running else 0)
-        for early in list(self._early.values()):
-            early.wait(max(0, deadline - time.monotonic()))
+        if self._head_start:
+            self._head_start.stop(max(0, deadline - time.monotonic()))
 
     def leave(self) -> None:
         with self._store.writing() as db:

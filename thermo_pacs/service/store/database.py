@@ -12,7 +12,9 @@ from typing import TYPE_CHECKING
 import sqlalchemy as sa
 
 from thermo_pacs.model.errors import ThermoPacsError
+from thermo_pacs.model.exam import Exam
 from thermo_pacs.service.config import Config
+from thermo_pacs.service.config.routes import Route
 from thermo_pacs.service.store import engines
 from thermo_pacs.service.store.tables import FORMAT_VERSION
 
@@ -45,7 +47,7 @@ class Store:
         # A running service hooks in here, so that it need not wait for its next poll.
         self.wake_workers: Callable[[], None] = lambda: None
         self.wake_couriers: Callable[[], None] = lambda: None
-        self.is_idle: Callable[[], bool] = lambda: False
+        self.foresee: Callable[[bytes, Exam, Route], bool] = lambda *_: False
         self.start_job: Callable[[int], None] = lambda job_id: None
 
     @classmethod
