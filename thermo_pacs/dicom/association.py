@@ -5,6 +5,7 @@ import ssl
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from io import BytesIO
 from typing import Any, cast
 
@@ -156,6 +157,7 @@ class Instance:
     def dataset(self) -> Dataset:
         return dcmread(BytesIO(self.content), force=True)
 
+    @cached_property
     def request(self) -> C_STORE_RQ:
         read_meta(file := BytesIO(self.content))
         request = C_STORE()
@@ -168,7 +170,7 @@ class Instance:
 def send(association: Association, instance: Instance) -> None:
     accepted = {(each.abstract_syntax, each.transfer_syntax[0]): each for each in association.accepted_contexts}
     if context := accepted.get((instance.sop_class, instance.syntax)):
-        pieces = instance.request().encode_msg(cast(int, context.context_id), association.dimse.maximum_pdu_size)
+        pieces = instance.request.encode_msg(cast(int, context.context_id), association.dimse.maximum_pdu_size)
         cast(PromptSocket, association.dul.socket).stream(P_DATA_TF(piece).encode() for piece in pieces)
         _, reply = association.dimse.get_msg(block=True)
         _check_reply(association, reply)

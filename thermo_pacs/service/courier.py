@@ -2,7 +2,9 @@
 
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 from thermo_pacs.model.errors import PeerError, RefusedError, ThermoPacsError, UnreachableError
 from thermo_pacs.service import isolated, logs, metrics
@@ -27,6 +29,7 @@ class Courier:
         self._destination = store.config.destinations[name]
         self._transport = transport_for(store.config, name, lambda source: pool.call(isolated.uncompressed, source))
         self._outbox = Outbox(store, name, node)
+        self._packer = ThreadPoolExecutor(1, f"{name} packer")  # works while the destination does
 
     def deliver_next(self) -> bool:
         """Makes one attempt at one job's deliveries. False if none is due."""
@@ -57,15 +60,16 @@ class Courier:
         no_image = any(row.kind == Kind.SOURCE and row.status == Progress.FAILED for row in batch.known)
         put_off: Outcome | None = None
         replaced = True
-        for delivery in batch.due:
-            if delivery.kind == Kind.SEG and no_image:
+        parcels = self._packer.map(partial(self._prepared, batch), batch.due)
+        for delivery, parcel in zip(batch.due, parcels, strict=True):
+            if parcel is None:
+                yield delivery, _NOTHING_THERE
+            elif delivery.kind == Kind.SEG and no_image:
                 yield delivery, _NO_IMAGE
             elif delivery.kind == Kind.SUPERSESSION and not replaced:
                 yield delivery, _NOT_REPLACED
             elif put_off:
                 yield delivery, put_off
-            elif (parcel := self._pack(batch, delivery)) is None:
-                yield delivery, _NOTHING_THERE
             else:
                 outcome, unreachable = self._send(batch, parcel)
                 yield delivery, outcome
@@ -93,6 +97,11 @@ class Courier:
         status = Progress.HELD if isinstance(error, HoldError) else status
         logs.warning("not sent", status=status, reason=error.cause, **where)
         return Outcome(status, str(error), error.may_have_arrived, error.retry_after_s)
+
+    def _prepared(self, batch: Batch, delivery: Record) -> Parcel | None:
+        if parcel := self._pack(batch, delivery):
+            self._transport.prepare(parcel)
+        return parcel
 
     def _pack(self, batch: Batch, delivery: Record) -> Parcel | None:
         kind = Kind(delivery.kind)

@@ -50,8 +50,11 @@ class DicomTransport(Transport):
         self._usual = [(SOP_CLASSES[kind], uid.ExplicitVRLittleEndian) for kind in self._kinds]
         self._lately = deque[tuple[uid.UID, uid.UID]](maxlen=8)  # other classes and syntaxes, such as a camera's own
 
+    def prepare(self, parcel: Parcel) -> None:
+        _ = parcel.instance.request
+
     def send(self, parcel: Parcel) -> None:
-        instance = Instance.of(parcel.content)
+        instance = parcel.instance
         association = self._association_for(instance)
         try:
             send(association, instance)

@@ -8,7 +8,7 @@ import requests
 from dicomweb_client.web import DICOMwebClient
 from pydicom import Dataset
 
-from thermo_pacs.dicom.association import Instance, check_status
+from thermo_pacs.dicom.association import check_status
 from thermo_pacs.model.errors import NoAnswerError, RefusedError
 from thermo_pacs.service.config.destinations import DicomWebDestination
 from thermo_pacs.service.destinations.parcel import Parcel, Transport
@@ -31,7 +31,7 @@ class DicomWebTransport(Transport):
 
     def send(self, parcel: Parcel) -> None:
         with self._web.failures():
-            self._client.store_instances([Instance.of(parcel.content).dataset()])
+            self._client.store_instances([parcel.instance.dataset()])
 
     def check(self) -> str:
         self._web.request("GET", "/studies", params={"StudyInstanceUID": "2.25.0", "limit": 1})

@@ -2,7 +2,9 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cached_property
 
+from thermo_pacs.dicom.association import Instance
 from thermo_pacs.model.errors import PeerError
 from thermo_pacs.model.exam import Exam
 from thermo_pacs.service.config.destinations import Kind
@@ -27,6 +29,10 @@ class Parcel:
     def content(self) -> bytes:
         return next(iter(self.files.values()))
 
+    @cached_property
+    def instance(self) -> Instance:
+        return Instance.of(self.content)
+
     @property
     def exam(self) -> Exam:
         return Exam.model_validate_json(self.exam_json)
@@ -40,6 +46,9 @@ class Transport(ABC):
     @abstractmethod
     def check(self) -> str:
         """Reaches the destination, and stores nothing there. Says what works, or raises what to fix."""
+
+    def prepare(self, parcel: Parcel) -> None:  # noqa: B027
+        """Called in another thread, while the destination is busy with the parcels before this one."""
 
     def tidy(self) -> None:  # noqa: B027
         """Called between jobs, and while there are none."""
