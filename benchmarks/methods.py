@@ -50,6 +50,7 @@ ROWS = {
     "capsule-elm:outline": CAPSULES | {"form": Form.OUTLINE},
     "capsule-elm:no-outline": CAPSULES | {"form": Form.NO_OUTLINE},
     "capsule-elm:absolute": CAPSULES | {"form": Form.ABSOLUTE},
+    "efficientnet-v2-b0:no-outline": {"size": 128, "batch": 16, "steps": 120, "form": Form.NO_OUTLINE},
     "unet:photo": FRAMES | {"steps": 1200, "photo": True},
     "segnet:photo": FRAMES | {"steps": 500, "photo": True},
     "unet++:photo": FRAMES | {"steps": 400, "photo": True},

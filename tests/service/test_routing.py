@@ -38,3 +38,16 @@ def test_a_pattern_without_wildcards_matches_only_itself(pattern, other):
     route = Route(calling_ae=pattern)
     assert route.matches(image(), pattern, "")
     assert route.matches(image(), other, "") == (other == pattern)
+
+
+def test_an_archives_image_is_not_taken_for_unmirrored_where_only_an_ae_title_tells():
+    pacs = {"pacs": {"type": "dicom", "ae_title": "PACS", "host": "127.0.0.1", "port": 4242}}
+    phone = {"calling_ae": "PHONE", "mirrored": True}
+
+    def mirrored(routes, sender):
+        return choose_route(Config(data_dir=".", routes=routes, destinations=pacs), image(), sender, "US").mirrored
+
+    assert (mirrored([phone, {}], "PHONE"), mirrored([phone, {}], "WARD")) == (True, False)
+    with pytest.raises(NotRoutedError, match="came from an archive"):
+        mirrored([phone, {}], "PACS")
+    assert not mirrored([phone, {"calling_ae": "PACS"}], "PACS")

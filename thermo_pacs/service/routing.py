@@ -30,4 +30,18 @@ def choose_route(config: Config, dataset: Dataset, calling_ae: str, called_ae: s
         )
     if route is None:
         raise NotRoutedError("No route matches this thermogram.")
+    if _may_be_mirrored(config, route, calling_ae):
+        raise NotRoutedError(
+            "It came from an archive, so nothing shows whether it is from the camera that mirrors. "
+            "Match that camera by an attribute, or add a route for the archive's AE title, mirrored or not."
+        )
     return route
+
+
+def _may_be_mirrored(config: Config, route: Route, calling_ae: str) -> bool:
+    """An archive sends every camera's images under its own AE title."""
+    return (
+        not (route.mirrored or route.calling_ae)
+        and any(other.mirrored and other.calling_ae for other in config.routes)
+        and any(calling_ae in each.own_titles for each in config.destinations.values())
+    )
