@@ -3,14 +3,12 @@ import json
 import shutil
 from dataclasses import replace
 
-import cv2
 import numpy as np
 import pytest
 
 from thermo_pacs.bundles.bundle import METADATA_FILE, ONNX_FILE, SHIPPED_FOLDER, load, shipped
 from thermo_pacs.bundles.examine import examine
 from thermo_pacs.bundles.refusals import Refusal
-from thermo_pacs.bundles.views import View
 from thermo_pacs.model.anatomy import Side
 from thermo_pacs.model.errors import BundleError
 from thermo_pacs.model.thermogram import Calibration, Thermogram
@@ -52,16 +50,19 @@ def test_a_segmenter_needs_no_more_than_a_channel_for_each_side(tmp_path):
         assert dice(soles[side].region.full(scene.celsius.shape), scene.soles[side]) > 0.95
 
 
-def test_a_sites_segmenter_that_knows_one_way_up_gives_no_wrong_side(tmp_path):
-    bundle, upright = load(copy_of("sole_segmenter", tmp_path / "plain", plain)), phantom().celsius
-    habit = bundle.network(View.of_frame(upright.shape, bundle.size).look(upright)[None, None])
-    stubborn = replace(bundle, network=lambda _: habit)
-    from_above = cv2.resize(tops_scene(np.random.default_rng(1), []).celsius, upright.shape[::-1])
-    reasons = [
-        examine(Thermogram(np.ascontiguousarray(frame), Calibration.MEASURED), [stubborn]).findings.reason
-        for frame in (upright, np.rot90(upright, 2), from_above)
-    ]
-    assert reasons == [None, str(Refusal.SIDE_UNSURE.error()), str(Refusal.TOP.error())]
+def test_a_sites_segmenter_that_confuses_the_sides_gives_no_wrong_side(tmp_path):
+    bundle, scene = load(copy_of("sole_segmenter", tmp_path / "plain", plain)), phantom()
+    confused = replace(bundle, network=lambda batch: bundle.network(batch)[:, [1, 0]])
+
+    def seen(frame):
+        return examine(Thermogram(np.ascontiguousarray(frame), Calibration.MEASURED), [confused])
+
+    for turns in range(4):
+        soles = seen(np.rot90(scene.celsius, turns)).segmentation.soles
+        for side in Side:
+            truth = np.rot90(scene.soles[side], turns)
+            assert dice(soles[side].region.full(truth.shape), truth) > 0.93
+    assert seen(tops_scene(np.random.default_rng(1), []).celsius).findings.reason == str(Refusal.TOP.error())
 
 
 @pytest.mark.parametrize(

@@ -41,10 +41,14 @@ class Bundle:
     def size(self) -> tuple[int, int]:
         return self.metadata.input.spatial_shape
 
+    @property
+    def outputs(self) -> dict[str, int]:
+        return {name.lower(): index for index, name in self.metadata.output.channel_def.items()}
+
     def run(self, batch: Image) -> dict[str, Image]:
         """Each named output channel, for every sample of the batch."""
         output = self.network(batch)
-        return {name.lower(): output[:, index] for index, name in self.metadata.output.channel_def.items()}
+        return {name: output[:, index] for name, index in self.outputs.items()}
 
 
 def shipped() -> tuple[Bundle, ...]:

@@ -1,7 +1,7 @@
 """Finds each foot in a survey of the frame, then looks at it closely and upright."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
@@ -153,6 +153,16 @@ def close_up(bundle: Bundle, pixels: Image, foot: Candidate, others: Sequence[Ca
         if foot.forward @ before.forward > 0.97 and moved < 0.06 and 0.87 < foot.length / before.length < 1.12:
             break
     return foot
+
+
+def redrawn(foot: Candidate, sight: Sight, everyone: Sequence[Candidate]) -> Candidate | None:
+    """The foot as another network outlines it, unless that is mostly something else."""
+    expected = foot.seen_in(sight.view)
+    nearest = np.minimum.reduce([distance_to(each.seen_in(sight.view)) for each in everyone])
+    for part in components((sight.sole > 0.5) & (distance_to(expected) == nearest)):
+        if np.count_nonzero(part & expected) > 0.5 * np.count_nonzero(part | expected):
+            return replace(Candidate.of(sight, part), forward=foot.forward)
+    return None
 
 
 def same_foot(one: Candidate, other: Candidate) -> bool:

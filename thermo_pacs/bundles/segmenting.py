@@ -8,7 +8,7 @@ from thermo_pacs.analysis.filters import components, percentiles
 from thermo_pacs.analysis.foot_frame import lay_out_all, towards_left_foot
 from thermo_pacs.bundles.bundle import Bundle, load
 from thermo_pacs.bundles.channels import Channel
-from thermo_pacs.bundles.feet import Candidate, candidates, close_up, parted, same_foot, side_by_side
+from thermo_pacs.bundles.feet import Candidate, candidates, close_up, parted, redrawn, same_foot, side_by_side
 from thermo_pacs.bundles.forehead import patients_forehead
 from thermo_pacs.bundles.refusals import Refusal
 from thermo_pacs.bundles.sight import Sight
@@ -38,9 +38,7 @@ def segment(thermogram: Thermogram, bundle: Bundle, mirrored: bool = False) -> S
     if min(readable.shape) < SHORTEST_FOOT / 2 or not readable.any():
         raise Refusal.NO_FEET.error()
     pixels = prepared(thermogram, readable)
-    survey, feet = _search(bundle, pixels)
-    if Channel.ALONG not in survey.maps:
-        _confirm_sides(feet, pixels)
+    survey, feet = _search(bundle, pixels) if Channel.ALONG in bundle.outputs else _guided_search(bundle, pixels)
 
     def truly(side: Side) -> Side:
         return side.other if mirrored else side
@@ -97,18 +95,26 @@ def _search(bundle: Bundle, pixels: Image) -> tuple[Sight, dict[Side, Candidate]
     return survey, _sided(feet)
 
 
-def _confirm_sides(feet: dict[Side, Candidate], pixels: Image) -> None:
-    """A network that cannot tell heel from toe swaps the sides of a turned frame, so the shipped one has a veto."""
+def _guided_search(bundle: Bundle, pixels: Image) -> tuple[Sight, dict[Side, Candidate]]:
+    """A network that cannot tell heel from toe swaps the sides of a turned frame, so it only draws the outlines."""
     try:
         _, known = _search(load("sole_segmenter"), pixels)
     except RefusalError as error:
         # A site may have trained its own for the very frames in which the shipped one finds nothing.
         if error.reason == Refusal.NO_FEET.error().reason:
-            return
+            return _search(bundle, pixels)
         raise
-    for side, foot in feet.items():
-        if side not in known or not same_foot(foot, known[side]) or foot.forward @ known[side].forward < 0.5:
-            raise Refusal.SIDE_UNSURE.error()
+    survey = Sight.of(bundle, pixels, View.of_frame(pixels.shape, bundle.size))
+    feet = {}
+    for side, guide in known.items():
+        sight = survey
+        if bundle.metadata.thermo_pacs.close_ups:
+            sight = Sight.of(bundle, pixels, guide.sight.view)
+        if foot := redrawn(guide, sight, list(known.values())):
+            feet[side] = foot
+    if not feet:
+        raise Refusal.NO_FEET.error()
+    return survey, feet
 
 
 def _feet(bundle: Bundle, pixels: Image, survey: Sight, glimpses: Sequence[Candidate]) -> list[Candidate]:

@@ -178,8 +178,8 @@ def _card(bundle: Bundle, fit: Fitted, cases: Cases, study: Study | None) -> str
         "Its score is no probability of disease: it is a likeness to two groups, which may differ in age or camera.": (
             method.kind is Kind.CLASSIFIER
         ),
-        "It knows only the ways up that its frames had. The service refuses a frame where the shipped segmenter "
-        "sees the top of the feet or other sides.": method.kind is Kind.SEGMENTER,
+        "It knows only the ways up that its frames had. In the service it draws the outlines, and the shipped "
+        "segmenter says which foot is which.": method.kind is Kind.SEGMENTER,
         "Its weights hold four features of each training sole.": method.name in ("arch-svm", "arch-knn"),
     }
     template = files(__package__).joinpath("cards", "method.md").read_text(encoding="utf-8")
