@@ -19,6 +19,7 @@ from thermo_pacs.model.region import Region
 
 MOST_CANDIDATES, MOST_LOOKS = 4, 3
 LEAST_DOUBT = 0.025  # below it, a second look in a mirror gains nothing on simulated scenes
+LEAST_OVERLAP = 0.7  # of two networks' outlines of one foot, as IoU
 WIDEST = 0.55  # of a single foot, in lengths
 # Shares of the sole's area.
 LEAST_AMPUTATION, MOST_BEYOND_FRAME = 0.02, 0.03
@@ -156,11 +157,11 @@ def close_up(bundle: Bundle, pixels: Image, foot: Candidate, others: Sequence[Ca
 
 
 def redrawn(foot: Candidate, sight: Sight, everyone: Sequence[Candidate]) -> Candidate | None:
-    """The foot as another network outlines it, unless that is mostly something else."""
+    """The foot as another network outlines it, unless the two disagree."""
     expected = foot.seen_in(sight.view)
     nearest = np.minimum.reduce([distance_to(each.seen_in(sight.view)) for each in everyone])
     for part in components((sight.sole > 0.5) & (distance_to(expected) == nearest)):
-        if np.count_nonzero(part & expected) > 0.5 * np.count_nonzero(part | expected):
+        if np.count_nonzero(part & expected) > LEAST_OVERLAP * np.count_nonzero(part | expected):
             return replace(Candidate.of(sight, part), forward=foot.forward)
     return None
 

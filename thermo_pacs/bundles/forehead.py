@@ -32,8 +32,10 @@ def patients_forehead(bundle: Bundle, pixels: Image, survey: Sight, pair: Sequen
     for face in components(np.maximum(survey[Channel.FACE], survey[Channel.FOREHEAD]) > 0.3, 12)[:4]:
         points = survey.view.points(face)
         centre, diameter = points.mean(axis=0), 1.15 * survey.view.scale * len(points) ** 0.5
+        room = min(points.min(), (np.array(pixels.shape[::-1]) - 1 - points).min())
         if (
-            abs((centre - middle) @ towards_left_foot(up)) > sway
+            room < survey.view.scale  # where the frame cuts a head, what is left may be the eyes or the throat
+            or abs((centre - middle) @ towards_left_foot(up)) > sway
             or not HEIGHT[0] < (centre - middle) @ up / length < HEIGHT[1]
             or not DIAMETER[0] < diameter / length < DIAMETER[1]
         ):
@@ -52,7 +54,6 @@ def patients_forehead(bundle: Bundle, pixels: Image, survey: Sight, pair: Sequen
         for forehead in components(upper_half & (sight.view.onto(sight[Channel.FOREHEAD], box) > 0.55 * peak), 4)[:1]:
             region = Region.of(forehead, box[0].start, box[1].start)
             on_this_face = np.linalg.norm(region.points().mean(axis=0) - centre) < 0.7 * diameter
-            # Where the frame cuts the head, what is left at the edge may be the eyes.
             if on_this_face and not region.along_edge(pixels.shape):
                 foreheads.append(region)
     return foreheads[0] if len(foreheads) == 1 else None
