@@ -8,6 +8,7 @@ import pytest
 
 from thermo_pacs.bundles.bundle import METADATA_FILE, ONNX_FILE, SHIPPED_FOLDER, load, shipped
 from thermo_pacs.bundles.examine import examine
+from thermo_pacs.bundles.metadata import Metadata
 from thermo_pacs.bundles.refusals import Refusal
 from thermo_pacs.model.anatomy import Side
 from thermo_pacs.model.errors import BundleError
@@ -63,6 +64,26 @@ def test_a_sites_segmenter_that_confuses_the_sides_gives_no_wrong_side(tmp_path)
             truth = np.rot90(scene.soles[side], turns)
             assert dice(soles[side].region.full(truth.shape), truth) > 0.93
     assert seen(tops_scene(np.random.default_rng(1), []).celsius).findings.reason == str(Refusal.TOP.error())
+
+
+def test_a_sites_segmenter_gets_close_ups_of_its_own_size(tmp_path):
+    def closely(metadata, image, pred):
+        plain(metadata, image, pred)
+        metadata["thermo_pacs"]["close_ups"] = True
+
+    bundle, scene, shapes = load(copy_of("sole_segmenter", tmp_path / "close", closely)), phantom(), set()
+    metadata = json.loads((tmp_path / "close" / METADATA_FILE).read_text())
+    metadata["network_data_format"]["inputs"]["image"]["spatial_shape"] = [384, 256]
+
+    def twice_as_large(batch):
+        shapes.add(batch.shape[2:])
+        return bundle.network(np.ascontiguousarray(batch[..., ::2, ::2])).repeat(2, 2).repeat(2, 3)
+
+    large = replace(bundle, metadata=Metadata.model_validate_json(json.dumps(metadata)), network=twice_as_large)
+    soles = examine(Thermogram(scene.celsius, Calibration.MEASURED), [large]).segmentation.soles
+    assert shapes == {(384, 256)}
+    for side in Side:
+        assert dice(soles[side].region.full(scene.celsius.shape), scene.soles[side]) > 0.95
 
 
 @pytest.mark.parametrize(

@@ -109,7 +109,7 @@ def _guided_search(bundle: Bundle, pixels: Image) -> tuple[Sight, dict[Side, Can
     for side, guide in known.items():
         sight = survey
         if bundle.metadata.thermo_pacs.close_ups:
-            sight = Sight.of(bundle, pixels, guide.sight.view)
+            sight = Sight.of(bundle, pixels, View.of_foot(guide.points, guide.forward, bundle.size))
         if foot := redrawn(guide, sight, list(known.values())):
             feet[side] = foot
     if not feet:
