@@ -25,12 +25,10 @@ def registered(first: StandardSole, second: StandardSole) -> tuple[StandardSole,
         here, there = _shifted(one, -shift / 2), _shifted(other, shift / 2)
         mismatch = here - there
         mismatch -= percentiles(mismatch[both], 50)[0]
-        weight, steps = both / (1 + (mismatch / MISMATCH_C) ** 2) ** 2, []
-        for order in ((1, 0), (0, 1)):
-            slope = cv2.Sobel(here + there, -1, *order, ksize=1, scale=0.25)
-            steps.append(_coarse(weight * slope * mismatch) / (_coarse(weight * slope * slope) + STIFFNESS))
-        step = cv2.merge(steps)
-        shift = np.clip(shift + 0.8 * cv2.resize(step, (COLUMNS, ROWS)), -FURTHEST, FURTHEST)
+        weight, together = both / (1 + (mismatch / MISMATCH_C) ** 2) ** 2, here + there
+        slopes = (cv2.Sobel(together, -1, *order, ksize=1, scale=0.25) for order in ((1, 0), (0, 1)))
+        steps = [_coarse(weight * slope * mismatch) / (_coarse(weight * slope * slope) + STIFFNESS) for slope in slopes]
+        shift = np.clip(shift + 0.8 * cv2.resize(cv2.merge(steps), (COLUMNS, ROWS)), -FURTHEST, FURTHEST)
     return _moved(second, shift), _moved(first, -shift)
 
 

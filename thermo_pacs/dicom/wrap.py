@@ -81,8 +81,8 @@ def wrap(thermogram: Thermogram, patient: Patient, order: Order | None = None, n
     return dataset
 
 
-def file_content(wrapped: Dataset) -> bytes:
-    wrapped.save_as(file := BytesIO(), enforce_file_format=True)
+def file_content(dataset: Dataset) -> bytes:
+    dataset.save_as(file := BytesIO(), enforce_file_format=True)
     return file.getvalue()
 
 

@@ -1,7 +1,6 @@
 """Removes images that are safe elsewhere, and spent photos. Measurements stay, and what a withdrawal needs."""
 
 import time
-from io import BytesIO
 
 import sqlalchemy as sa
 from pydicom import Dataset, FileMetaDataset
@@ -9,6 +8,7 @@ from pydicom.uid import ExplicitVRLittleEndian
 from pydicom.valuerep import STR_VR
 
 from thermo_pacs.dicom.read import read_bytes
+from thermo_pacs.dicom.wrap import file_content
 from thermo_pacs.ehr.fhir import withdrawal
 from thermo_pacs.service import logs, photos
 from thermo_pacs.service.config import Config
@@ -98,5 +98,4 @@ def _remains(name: str, content: bytes) -> bytes | None:
     header = Dataset({each.tag: each for each in dataset if each.VR in STR_VR and each.tag.group <= 0x0020})
     header.file_meta = FileMetaDataset()
     header.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
-    header.save_as(file := BytesIO(), enforce_file_format=True)
-    return file.getvalue()
+    return file_content(header)

@@ -3,7 +3,6 @@
 import hashlib
 from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
-from io import BytesIO
 from pathlib import PurePath
 
 from pydicom import Dataset
@@ -13,7 +12,7 @@ from thermo_pacs.cameras.limits import decoding
 from thermo_pacs.dicom.identity import is_ours, uid
 from thermo_pacs.dicom.read_exam import read_exam, read_patient
 from thermo_pacs.dicom.read_file import looks_like_dicom, read_bytes
-from thermo_pacs.dicom.wrap import Order, add_patient, study_uid, wrap
+from thermo_pacs.dicom.wrap import Order, add_patient, file_content, study_uid, wrap
 from thermo_pacs.model.errors import InputError
 from thermo_pacs.model.exam import Patient
 from thermo_pacs.service.console.conditions import Conditions
@@ -50,7 +49,7 @@ def wrap_upload(
         taken = (made if by_saving else now).replace(microsecond=0)
         notes.append(DATED_BY.format("when the file was saved" if by_saving else "its upload"))
     shot = replace(shot, taken=taken, notes=(*notes, *shot.notes), laterality=conditions.side or shot.laterality)
-    return Wrapped(_as_file(wrap(shot, patient, order)), hashlib.sha256(shot.pixels.tobytes()).hexdigest(), made)
+    return Wrapped(file_content(wrap(shot, patient, order)), hashlib.sha256(shot.pixels.tobytes()).hexdigest(), made)
 
 
 def _believed(taken: datetime, typed: bool, timezone: tzinfo | None) -> datetime:
@@ -85,7 +84,7 @@ def _from_dicom(
         pixels_hash = hashlib.sha256(pixels or content).hexdigest()
         if not named.id:
             _assign(dataset, patient, order, pixels_hash)
-            content = _as_file(dataset)
+            content = file_content(dataset)
     return Wrapped(content, pixels_hash, read_exam(dataset, timezone).taken or _saved(conditions, timezone))
 
 
@@ -110,8 +109,3 @@ def _assign(dataset: Dataset, patient: Patient, order: Order, pixels_hash: str) 
     dataset.StudyInstanceUID = study_uid(patient, order, pixels_hash)
     dataset.SeriesInstanceUID = uid("uploaded series", dataset.StudyInstanceUID, pixels_hash)
     dataset.SOPInstanceUID = uid("uploaded instance", dataset.StudyInstanceUID, pixels_hash)
-
-
-def _as_file(dataset: Dataset) -> bytes:
-    dataset.save_as(file := BytesIO(), enforce_file_format=True)
-    return file.getvalue()
