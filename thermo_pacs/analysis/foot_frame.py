@@ -32,8 +32,8 @@ SHORT = 0.85
 
 def long_axis(points: Array, roughly: Array) -> Array:
     """The direction of greatest spread that agrees with `roughly`, or `roughly` itself for a stubby shape."""
-    spreads, axes = np.linalg.eigh(np.cov(np.ascontiguousarray(points.T)))
-    axis = axes[:, 1] if spreads[1] > 1.6 * spreads[0] else roughly / np.linalg.norm(roughly)
+    _, axes, spreads = cv2.PCACompute2(points.astype(float), np.empty(0))
+    axis = axes[0] if spreads[0] > 1.6 * spreads[-1] else roughly / np.linalg.norm(roughly)
     return np.asarray(axis if axis @ roughly >= 0 else -axis)
 
 
@@ -77,8 +77,8 @@ def lay_out(
     }
     inner, sites = depth(region.mask) > max(1.5, RIM * frame.length + 0.5), {}
     radius = max(1.5, SITE_RADIUS * frame.length)
-    for site, (site_along, site_across) in SITES.items():
-        start, end = edges_at(edges, np.array(site_along))
+    starts, ends = edges_at(edges, np.array(list(SITES.values()))[:, 0])
+    for (site, (site_along, site_across)), start, end in zip(SITES.items(), starts, ends, strict=True):
         offset = float(start + site_across * (end - start))
         if site is Site.HALLUX:
             lean = aside[np.abs(ahead - site_along) < 1 / EDGE_STEPS].min(initial=np.inf) - start
@@ -87,12 +87,10 @@ def lay_out(
             offset += lean
         centre = site_along * frame.length * forward + offset * lateral
         off_x, off_y = x[0] - centre[0], y[:, 0] - centre[1]
-        near = np.ix_(np.abs(off_y) < radius, np.abs(off_x) < radius)
-        disc = off_x[near[1]] ** 2 + off_y[near[0]] ** 2 < radius**2
-        if np.count_nonzero(disc & region.mask[near]) > 0.5 * np.pi * radius**2 and (disc & inner[near]).any():
-            sites[site] = Region.of(
-                disc & inner[near], region.top + int(near[0].min()), region.left + int(near[1].min())
-            )
+        near = _within(off_y, radius), _within(off_x, radius)
+        disc = off_x[near[1]] ** 2 + off_y[near[0], None] ** 2 < radius**2
+        if np.count_nonzero(disc & region.mask[near]) > 0.5 * np.pi * radius**2 and (disc := disc & inner[near]).any():
+            sites[site] = Region.of(disc, region.top + near[0].start, region.left + near[1].start)
     return Sole(
         region, inner, frame, angiosomes, sites, along, across, edges, missing is not None or length is not None
     )
@@ -126,6 +124,10 @@ def _edges(along: Array, sideways: Array) -> Image:
     known = np.isfinite(medial) & (steps >= FULL_WIDTH[0] * EDGE_STEPS) & (steps < last * EDGE_STEPS)
     known = known if known.any() else np.isfinite(medial)
     return np.hstack([blur(np.interp(steps, steps[known], edge[known])[:, None], 1.5) for edge in (medial, lateral)])
+
+
+def _within(rising: Array, radius: float) -> slice:
+    return slice(*rising.searchsorted((-radius, radius)).tolist())
 
 
 def _pair(vector: Array) -> tuple[float, float]:

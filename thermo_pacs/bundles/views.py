@@ -1,6 +1,7 @@
 """What a segmenter is shown: the whole frame, or a close-up. Training and serving both look through these."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -56,7 +57,7 @@ class View:
         rows, columns = self.size
         return View(self.to_frame @ np.array([[-1, 0, columns - 1], [0, -1, rows - 1], [0, 0, 1]]), self.size)
 
-    @property
+    @cached_property
     def scale(self) -> float:
         """The frame's pixels to one of the view's."""
         return float(np.sqrt(abs(np.linalg.det(self.to_frame[:, :2]))))
@@ -94,7 +95,8 @@ class View:
         seen = cv2.warpAffine(part, to_part, self.size[::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE)
         low, high = percentiles(seen[::2, ::2], 0.3, 99.7)
         stretched = np.clip((seen - low) / max(high - low, 1e-6), 0, 1)
-        return np.where(self.inside(pixels.shape), stretched, OUTSIDE).astype(np.float32)
+        stretched[~self.inside(pixels.shape)] = OUTSIDE
+        return np.asarray(stretched, np.float32)
 
     def onto(self, image: Array, box: Box) -> Image:
         """An output of the network, laid back over a part of the frame."""
