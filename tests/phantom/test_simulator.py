@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 from tests.support import inaoe
 from thermo_pacs.model.anatomy import Side
 from thermo_pacs.phantom.clinic import phantom
-from thermo_pacs.phantom.simulator import footless_scene, soles_scene, tops_scene
+from thermo_pacs.phantom.simulator import soles_scene
 from thermo_pacs.phantom.soles import shipped_mean_sole
+from thermo_pacs.phantom.unusable import footless_scene, tops_scene
 from thermo_pacs.training.mean_sole import mean_sole
 
 seeds = st.integers(0, 2**32)

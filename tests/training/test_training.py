@@ -1,3 +1,6 @@
+from itertools import islice
+
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -13,8 +16,10 @@ from thermo_pacs.training.classifier import fit_classifier, training_patterns
 from thermo_pacs.training.evaluation.classification import auc
 from thermo_pacs.training.inaoe import read_subjects
 from thermo_pacs.training.loop import Schedule, fit
+from thermo_pacs.training.methods import method
+from thermo_pacs.training.retouching import retouched
 from thermo_pacs.training.scene_views import INDEX, SceneViews
-from thermo_pacs.training.segmenter import train_segmenter
+from thermo_pacs.training.segmenter import Stream, train_segmenter
 
 
 @pytest.mark.parametrize(("network", "kind"), [("sole_segmenter", "segmenter"), ("foot_pattern", "classifier")])
@@ -28,11 +33,11 @@ def test_train_writes_a_bundle_that_the_service_loads(network, kind, tmp_path):
 
 
 def test_the_segmenter_learns(tmp_path):
-    network = train_segmenter([], 16, 0, tmp_path / "checkpoint.pt", pretrained=False)
-    images, labels = SceneViews([], (99,), pool=16).batch(16)
+    network = train_segmenter([], method("sole_segmenter", steps=16, pretrained=False), tmp_path / "checkpoint.pt")
+    images, soles, _ = SceneViews([], (99,)).batch(16)
     with torch.no_grad():
-        sole = network.train()(torch.from_numpy(images))[:, :2].sum(1).numpy()
-    truth = labels[:, :2].max(axis=1) > 127
+        sole = network.train()(torch.from_numpy(images).float())[:, :2].sum(1).numpy()
+    truth = soles[:, 0] > 127
     assert sole[truth].mean() > sole[~truth].mean() + 0.15
 
 
@@ -62,17 +67,38 @@ def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path):
 
 
 def test_mirrored_samples_keep_the_right_foot_on_the_left_of_the_toes():
-    _, labels = SceneViews([], (0,), pool=40).batch(120)
+    torch.manual_seed(0)
+    _, _, labels = retouched(*map(torch.from_numpy, SceneViews([], (0,)).batch(200)))
     checked = 0
-    for label in labels:
-        right, left = (np.argwhere(label[INDEX[side]] > 250) for side in (Channel.RIGHT, Channel.LEFT))
-        if min(len(right), len(left)) > 0.8 * max(len(right), len(left), 300):
+    for label in labels.numpy():
+        right, left = (np.argwhere(label[INDEX[side]] > 0.98) for side in (Channel.RIGHT, Channel.LEFT))
+        if min(len(right), len(left)) > 0.8 * max(len(right), len(left), 20):
             points = np.vstack([right, left])
             along = label[INDEX[Channel.ALONG]][tuple(points.T)].astype(float)
             (down, across), apart = points.T @ (along - along.mean()), left.mean(axis=0) - right.mean(axis=0)
             assert across * apart[0] - down * apart[1] > 0
             checked += 1
     assert checked > 10
+
+
+def test_retouched_targets_lie_on_their_views():
+    torch.manual_seed(0)
+    plain = tuple(map(torch.from_numpy, SceneViews([], (1,)).batch(60)))
+    images, soles, labels = retouched(*plain)
+    mirrored = ((soles * 255).round() != plain[1]).flatten(1).any(1)
+    assert 10 < mirrored.sum() < 40
+    assert torch.equal(images[mirrored].flip(3) < 0, plain[0][mirrored] < 0)
+    assert not soles[images < 0].any()
+    coarse, sides = torch.nn.functional.avg_pool2d(soles, 4)[:, 0], labels[:, :2].sum(1)
+    assert (coarse - sides).abs().sum() < 0.03 * coarse.sum()
+
+
+def test_batches_come_from_worker_processes_as_on_a_gpu():
+    cv2.setNumThreads(1)
+    loader = torch.utils.data.DataLoader(Stream([], 2, (0,)), None, num_workers=2, timeout=120)
+    (first, _, _), (second, _, _) = islice(loader, 2)
+    assert first.shape == second.shape == (2, 1, 192, 128)
+    assert not torch.equal(first, second)
 
 
 def test_the_classifier_learns_the_groups_and_not_shuffled_labels():

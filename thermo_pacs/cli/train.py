@@ -37,13 +37,11 @@ def train(
 
     check_name(output.resolve())
     if method.name in recipes.TRAINERS and not (given["manifest"] or given["source"]):
-        if any(given[name] for name in studying.TUNING):
-            raise InputError(f"Of the settings, {method.name} takes only --steps, --seed and --no-pretrained.")
-        checkpoint = (
-            runs / f"{method.name}-{method.steps}-steps-seed-{method.seed}{'' if method.pretrained else '-random'}.pt"
-        )
-        run = recipes.Run(studying.data_folder(given), output, checkpoint, method.steps, method.seed, method.pretrained)
-        bundle = recipes.train(method.name, run, figures)
+        if any(given[name] for name in studying.TUNING if name != "batch"):
+            raise InputError(f"Of the settings, {method.name} takes only --steps, --batch, --seed and --no-pretrained.")
+        unusual = ("" if method.pretrained else "-random") + (f"-batch-{method.batch}" if given["batch"] else "")
+        checkpoint = runs / f"{method.name}-{method.steps}-steps-seed-{method.seed}{unusual}.pt"
+        bundle = recipes.train(recipes.Run(studying.data_folder(given), output, checkpoint, method), figures)
     else:
         study.check_trainable(method)
         cases = studying.chosen_cases(context, method.kind == "classifier", fitted=True)

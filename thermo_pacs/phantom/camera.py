@@ -8,6 +8,10 @@ from thermo_pacs.model.arrays import Array, Image
 from thermo_pacs.phantom.canvas import smooth_noise
 
 
+def frame_shape(rng: np.random.Generator) -> tuple[int, int]:
+    return (240, 320) if rng.random() < 0.75 else (320, 240)
+
+
 def resampled(rng: np.random.Generator, celsius: Image, shrink: float, noise_c: float) -> Image:
     """As seen by a sensor with `shrink` times fewer pixels each way, then enlarged again."""
     rows, columns = celsius.shape
@@ -25,6 +29,8 @@ def sensed(rng: np.random.Generator, celsius: Image) -> Image:
     celsius = resampled(rng, celsius, uniform(1.3, 3.5) if rng.random() < 0.3 else 1, uniform(0.01, 0.14))
     if rng.random() < 0.25:
         celsius = celsius + uniform(0, 1.2) * (celsius - blur(celsius, uniform(1, 3)))
+    if rng.random() < 0.15:  # dead pixels
+        celsius = celsius + uniform(-3, 3) * (rng.random(celsius.shape, dtype=np.float32) < 1e-4)
     stripes = (1, celsius.shape[1]) if rng.random() < 0.6 else (celsius.shape[0], 1)
     drift = uniform(0, 0.3) * smooth_noise(rng, celsius.shape, max(celsius.shape) / 2)
     return np.asarray(celsius + drift + rng.normal(0, uniform(0, 0.07), stripes), np.float32)

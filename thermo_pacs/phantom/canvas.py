@@ -51,6 +51,12 @@ def smooth_noise(rng: np.random.Generator, shape: tuple[int, ...], cell: float, 
     return np.asarray(cv2.resize(coarse, (shape[1], shape[0]), interpolation=cv2.INTER_CUBIC), np.float32)
 
 
+def haze(image: Array, reach: float) -> Image:
+    """A wide blur that costs no more than a narrow one."""
+    box = (2 * round(reach) + 1,) * 2
+    return np.asarray(cv2.blur(cv2.blur(image, box), box), np.float32)
+
+
 class Canvas:
     """`unit` is the length of a foot in pixels; textures scale with it."""
 
@@ -68,6 +74,16 @@ class Canvas:
         centre = outline.mean(axis=0)
         return np.asarray(centre + (outline - centre) * (1 + np.asarray(swell)[:, None]))
 
+    def ripple(self) -> None:
+        """Bends all that has been painted, so that no outline stays as regular as it was drawn."""
+        cell = self.unit * self.rng.uniform(0.1, 0.4)
+        rows, columns = (
+            axis + self.rng.uniform(0.03, 0.1) * cell * smooth_noise(self.rng, self.shape, cell)
+            for axis in np.indices(self.shape, dtype=np.float32)
+        )
+        for layer, interpolation in ((self.celsius, cv2.INTER_CUBIC), (self.marks, cv2.INTER_NEAREST)):
+            layer[:] = cv2.remap(layer, columns, rows, interpolation, borderMode=cv2.BORDER_REPLICATE)
+
     def paint(
         self,
         outline: Array,
@@ -76,12 +92,17 @@ class Canvas:
         mottle: float = 0,
         folds: float = 0,
         rim: float = 0,
+        dome: float = 0,
+        glow: float = 0,
         soft: float = 0.6,
         opacity: float = 1,
     ) -> None:
-        """`mottle`, `folds` and `rim` are the strengths in °C of blotches, of creases and of a shaded edge."""
-        corner = np.maximum(outline.min(axis=0) - 3 * soft - 2, 0).astype(int)
-        end = np.maximum(outline.max(axis=0) + 3 * soft + 3, 0).astype(int)
+        """`mottle`, `folds`, `rim` and `dome` are the strengths in °C of blotches, of creases, and of narrow and broad
+        shading at the edge. `glow` warms what lies just behind the edge."""
+        reach = self.unit * self.rng.uniform(0.01, 0.06) if glow else 0
+        margin = max(3 * soft, 2 * reach) + 2
+        corner = np.maximum(outline.min(axis=0) - margin, 0).astype(int)
+        end = np.maximum(outline.max(axis=0) + margin + 1, 0).astype(int)
         box = slice(corner[1], end[1]), slice(corner[0], end[0])
         patch = self.celsius[box]
         if min(patch.shape) < 2:
@@ -93,22 +114,38 @@ class Canvas:
             heat += mottle * smooth_noise(self.rng, patch.shape, self.unit * self.rng.uniform(0.08, 0.4))
         if folds:
             heat += folds * self._creases(patch.shape, self.rng.uniform(0.04, 0.2))
-            if self.rng.random() < 0.4:
-                heat += 0.5 * folds * self._creases(patch.shape, self.rng.uniform(0.02, 0.06))
+            if self.rng.random() < 0.5:
+                heat += 0.6 * folds * self._creases(patch.shape, self.rng.uniform(0.02, 0.08))
         if rim:
             heat += 2 * rim * (1 - blur(cover, min(4, self.unit * self.rng.uniform(0.008, 0.03))))
+        if dome:
+            heat += 2 * dome * (0.8 - haze(cover, min(patch.shape) * self.rng.uniform(0.08, 0.25)))
+        if glow:
+            patch += 2 * glow * haze(cover, reach)
         patch += blur(cover, soft) * np.float32(opacity) * (heat - patch)
 
     def _creases(self, shape: tuple[int, ...], spacing: float) -> Array:
-        rng, size = self.rng, max(shape)
-        waves = smooth_noise(rng, (size, size), max(3, self.unit * spacing), rng.uniform(1, 6))
-        turn = cv2.getRotationMatrix2D((size / 2, size / 2), rng.uniform(0, 180), 1)
-        waves = np.asarray(cv2.warpAffine(waves, turn, shape[::-1], borderMode=cv2.BORDER_REFLECT), np.float32)
-        match rng.integers(4):
+        """Folds that fan out from a point, or hang in arcs around it, and come and go."""
+        rng, cell = self.rng, max(3, self.unit * spacing)
+        step = max(2, int(cell / 4))
+        rows, columns = np.indices((shape[0] // step + 2, shape[1] // step + 2), dtype=np.float32) * step
+        focus = (rng.normal(0.5, rng.choice([0.4, 2]), 2) * shape).astype(np.float32)
+        radius, angle = cv2.cartToPolar(columns - focus[1], rows - focus[0])
+        across, along = (radius, np.abs(angle - 3.14) * float(radius.mean()))[:: rng.choice([1, -1])]
+        across = across / cell + rng.uniform(0, 0.5) * smooth_noise(rng, rows.shape, 3 * cell / step)
+        table = rng.standard_normal((32, 32), dtype=np.float32)
+        waves = cv2.remap(table, across, along / (cell * rng.uniform(1.5, 7)), cv2.INTER_CUBIC, None, cv2.BORDER_WRAP)
+        waves = np.asarray(cv2.resize(waves, shape[::-1], interpolation=cv2.INTER_CUBIC), np.float32)
+        strength = np.clip(0.8 + 0.5 * smooth_noise(rng, shape, 3 * cell), 0, 1.5)
+        match rng.integers(5):
             case 0:  # warm valleys
-                return np.asarray(np.exp(-np.abs(waves) * rng.uniform(2, 8)) * 2 - 0.5)
+                profile = np.exp(-np.abs(waves) * rng.uniform(1.5, 7)) * 2 - 0.5
             case 1:  # cool ridges
-                return np.asarray(0.5 - np.exp(-np.abs(waves) * rng.uniform(2, 8)) * 2)
-            case 2:  # overlapping layers
-                return np.asarray((waves * rng.uniform(0.3, 0.8)) % 1 * 2 - 1, np.float32)
-        return np.asarray(np.tanh(waves * rng.uniform(1, 8)) * 0.6, np.float32)
+                profile = 0.5 - np.exp(-np.abs(waves) * rng.uniform(1.5, 5)) * 2
+            case 2 | 3:  # overlapping layers, each warmest where it comes out from under the next
+                layers = waves * rng.uniform(0.2, 0.7)
+                pockets = np.exp((np.floor(layers) - layers) * rng.uniform(1, 5))
+                profile = blur(pockets, rng.uniform(0.6, 1.5)) * 2.4 - 0.8
+            case _:
+                profile = np.tanh(waves * rng.uniform(0.5, 5)) * 0.6
+        return np.asarray(profile * strength, np.float32)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from thermo_pacs.model.arrays import Array
-from thermo_pacs.phantom.canvas import FACE, FOREHEAD, Canvas, coverage, limb, oval, rotation, rounded
+from thermo_pacs.phantom.canvas import FACE, FOREHEAD, Canvas, coverage, limb, oval, rotation, rounded, smooth_noise
 from thermo_pacs.phantom.scene import Pose
 
 BROW_TO_HAIRLINE = np.array([(-0.66, -0.3), (-0.66, -0.62), (-0.35, -0.82), (0.35, -0.82), (0.66, -0.62), (0.66, -0.3)])
@@ -17,14 +17,17 @@ def clothing(canvas: Canvas, outline: Array, celsius: float) -> None:
         celsius,
         mottle=uniform(0.1, 1.3) * contrast,
         folds=uniform(0.1, 2) * contrast,
-        rim=uniform(-2.5, 1) * contrast,
+        rim=uniform(-2, 1) * contrast * (canvas.rng.random() < 0.6),
+        dome=uniform(-2, 1.5) * contrast,
+        glow=max(0, uniform(-1, 2)) * contrast,
         soft=uniform(0.4, 1.5),
     )
 
 
 def skin(canvas: Canvas, outline: Array, celsius: float) -> None:
     uniform = canvas.rng.uniform
-    canvas.paint(outline, celsius, mottle=uniform(0.1, 0.7), rim=uniform(-1.5, 0.4), soft=uniform(0.4, 1.3))
+    shading = {"rim": uniform(-1.5, 0.4), "dome": uniform(-1, 0.8), "glow": max(0, uniform(-1, 1.2))}
+    canvas.paint(outline, celsius, mottle=uniform(0.1, 0.7), soft=uniform(0.4, 1.3), **shading)
 
 
 def head(canvas: Canvas, centre: Array, radius: float, skin_c: float, cut_out: bool = False) -> Array:
@@ -32,7 +35,7 @@ def head(canvas: Canvas, centre: Array, radius: float, skin_c: float, cut_out: b
     rng, uniform = canvas.rng, canvas.rng.uniform
     turn = np.diag([radius, radius * uniform(1.0, 1.55)]) @ rotation(rng.normal(0, 9))
     gaze = np.array([rng.normal(0, 0.13), rng.normal(0, 0.08)])
-    strength, softness = uniform(0.3, 1.5), uniform(0.5, 1.6)
+    strength, softness = uniform(0.3, 1.7), uniform(0.5, 1.6)
 
     def at(outline: Array) -> Array:
         return np.asarray(outline @ turn + centre)
@@ -52,6 +55,9 @@ def head(canvas: Canvas, centre: Array, radius: float, skin_c: float, cut_out: b
     outline = oval((0, 0), (1, 1), squareness=uniform(1, 1.6))
     outline[:, 0] *= 1 - uniform(0, 0.3) * np.clip(outline[:, 1], 0, 1)
     face = canvas.lumpy(at(outline), uniform(0.02, 0.16))
+    for side in (-1, 1):
+        if rng.random() < 0.4:  # an ear
+            skin(canvas, at(oval((side, 0.05), (uniform(0.08, 0.17), 0.22))), skin_c - uniform(0, 4))
     canvas.paint(face, skin_c - uniform(0, 0.9), mottle=uniform(0.1, 0.6), rim=uniform(-2, 0), soft=uniform(0.3, 1))
     feature(0, -0.52, (0.6, 0.22), uniform(-0.2, 0.8), 0.12)
     feature(0.52, 0.25, (0.24, 0.2), uniform(-2.5, 0), 0.12)
@@ -66,6 +72,7 @@ def head(canvas: Canvas, centre: Array, radius: float, skin_c: float, cut_out: b
     if rng.random() < 0.12:  # a beard or a mask
         feature(0, 0.6, (0.72, 0.38), uniform(-5, -2), 0.04)
     inside = coverage(canvas.shape, face) > 0.5
+    canvas.celsius += inside * uniform(0, 0.6) * smooth_noise(rng, canvas.shape, max(2, uniform(0.15, 0.5) * radius))
     if cut_out:
         ragged = face + rng.normal(0, uniform(0, 0.03) * radius, face.shape)
         neck = at(oval((0, 0.7), (uniform(0.4, 0.75), uniform(0.1, 0.5)), rng.normal(0, 6), 5))
@@ -147,6 +154,18 @@ def legs(canvas: Canvas, hips: Array, poses: list[Pose], skin_c: float) -> None:
             cuff = canvas.lumpy(oval(ankle + rng.normal(0, 0.03 * unit, 2), radii), 0.15)
             clothing(canvas, cuff, uniform(canvas.room_c, leg_c))
             skin(canvas, ankle + (cuff - ankle) * uniform(0.7, 0.93), skin_c - uniform(0, 5))
+
+
+def drape(canvas: Canvas, poses: list[Pose]) -> None:
+    """A blanket over the legs, or a cool towel or board behind the feet, with the ankles showing through it."""
+    rng, uniform, unit = canvas.rng, canvas.rng.uniform, canvas.unit
+    centre = np.mean([pose.at(0, uniform(0.1, 0.5)) for pose in poses], axis=0)
+    outline = oval(centre, (uniform(0.6, 1.5) * unit, uniform(0.25, 0.9) * unit), rng.normal(0, 5), uniform(1, 6))
+    clothing(canvas, outline, canvas.room_c + uniform(-3, 6))
+    for pose in poses:
+        if rng.random() < 0.6:
+            opening = oval(pose.at(rng.normal(0, 0.03), uniform(0.15, 0.35)), rng.uniform(0.12, 0.24, 2) * unit)
+            skin(canvas, canvas.lumpy(opening, 0.15), uniform(27, 34))
 
 
 def ankle(canvas: Canvas, pose: Pose, sole_c: float) -> None:

@@ -13,6 +13,7 @@ from thermo_pacs.phantom.canvas import coverage, limb, oval, rounded, smooth_noi
 
 LENGTH, MARGIN = 200, 12
 SHAPE = (LENGTH + 2 * MARGIN, 128)
+ALONG = ((MARGIN + LENGTH - np.arange(SHAPE[0], dtype=np.float32)) / LENGTH)[:, None]  # heel 0, toes 1
 MEAN_SOLE = "mean_sole.npy"
 
 # In foot lengths: x from the axis towards the lateral edge, y from the heel towards the toes.
@@ -69,7 +70,7 @@ def drawn_sole(rng: np.random.Generator, variety: float = 1) -> Cutout:
     outline[BALL, 1] -= abs(rng.normal(0, 0.035 * variety))
     body = coverage(SHAPE, pixels(rounded(outline)))
     cover, relief = _toes(rng, body, variety)
-    heat = _pattern(rng, cover > 0.5, variety) + relief + 0.06 * smooth_noise(rng, SHAPE, 7)
+    heat = pattern(rng, cover > 0.5, variety) + relief + 0.06 * smooth_noise(rng, SHAPE, 7)
     return Cutout(np.asarray(heat, np.float32), cover, cover)
 
 
@@ -97,7 +98,7 @@ def _toes(rng: np.random.Generator, body: Image, variety: float) -> tuple[Image,
     return cover, np.asarray((seams + sulcus) * enclosed * rng.uniform(0.3, 1.8) + own, np.float32)
 
 
-def _pattern(rng: np.random.Generator, inside: Mask, variety: float) -> Array:
+def pattern(rng: np.random.Generator, inside: Mask, variety: float) -> Array:
     """INAOE's mean and modes, stretched row by row to an outline."""
     mean, *modes = shipped_mean_sole()
     pattern = (mean + np.tensordot(rng.normal(0, variety, len(modes)), modes, 1)).astype(np.float32)
@@ -136,7 +137,7 @@ def _without(sole: Cutout, cut: Array) -> Cutout:
 
 def _with_gap(rng: np.random.Generator, sole: Cutout) -> Cutout:
     """The background shows beside the hallux."""
-    hallux = np.flatnonzero(sole.cover[MARGIN + LENGTH // 10] > 0.5)[0]
+    hallux = np.argmax(sole.cover[MARGIN + LENGTH // 10] > 0.5)
     root = np.array([hallux + LENGTH * rng.uniform(0.1, 0.13), MARGIN + LENGTH * rng.uniform(0.14, 0.19)])
     tip = root + LENGTH * np.array([rng.normal(0.005, 0.01), -rng.uniform(0.04, 0.22)])
     kept = 1 - coverage(SHAPE, limb(root, rng.uniform(1.2, 4), tip, rng.uniform(0.2, 2.6)))
@@ -149,14 +150,16 @@ def diseased(rng: np.random.Generator, sole: Cutout) -> Cutout:
         rise = rng.uniform(1.5, 7) * rng.choice([1, 1, -1])
         place = (rng.uniform(-0.17, 0.17), rng.uniform(0.05, 0.95))
         sole = with_patch(sole, place, rng.uniform(0.02, 0.14), rise, rng.uniform(0.7, 2.5) ** 2)
-    if rng.random() < 0.4:
+    if rng.random() < 0.35:
         sole = _with_gap(rng, sole)
     surgery = rng.random()
     if surgery < 0.04:
         return without_forefoot(sole, rng.uniform(0.55, 0.82), rng.uniform(-0.1, 0.4))
-    if surgery < 0.085:
-        return without_toes(sole, -1, rng.uniform(0.33, 0.55), rng.uniform(0.7, 0.83))
-    if surgery < 0.11:
+    if surgery < 0.09:
+        return without_toes(sole, -1, rng.uniform(0.33, 0.7), rng.uniform(0.68, 0.83))
+    if surgery < 0.115:
         start = rng.uniform(0.36, 0.75)
         return without_toes(sole, start, start + rng.uniform(0.18, 0.7), rng.uniform(0.76, 0.84))
+    if surgery < 0.13:  # the outer toes with their metatarsals
+        return without_toes(sole, rng.uniform(0.6, 0.85), 2, rng.uniform(0.6, 0.78))
     return sole

@@ -57,9 +57,9 @@ def couch(canvas: Canvas, poses: list[Pose]) -> None:
 
 
 def warm_print(canvas: Canvas, pose: Pose, sole_c: float) -> None:
-    """Where the heel has warmed the couch, or is mirrored in it."""
+    """Where the heel has warmed the couch, is mirrored in it, or has left it damp and cool."""
     uniform = canvas.rng.uniform
     radii = np.array([uniform(0.1, 0.35), uniform(0.04, 0.14)]) * pose.length
     outline = oval(pose.at(uniform(-0.1, 0.1), uniform(-0.08, 0.12)), radii)
-    celsius = max(sole_c, canvas.room_c + uniform(1, 6))
+    celsius = max(sole_c, canvas.room_c + uniform(1, 6)) if uniform() < 0.88 else canvas.room_c - uniform(1, 4)
     canvas.paint(outline, celsius, soft=min(6, uniform(0.01, 0.04) * pose.length), opacity=uniform(0.15, 0.75))

@@ -23,6 +23,10 @@ class Schedule:
         return self.rate * min((step + 1) / min(100, 0.1 * self.steps + 1), 1, (1 - step / self.steps) / 0.6)
 
 
+def device() -> str:
+    return "cuda" if torch.cuda.is_available() else "cpu"
+
+
 def fit(
     network: nn.Module,
     batches: Callable[[int], Iterator[Batch]],
@@ -31,8 +35,8 @@ def fit(
     checkpoint: Path,
 ) -> None:
     """`batches` is given the step to start from. The network ends on the CPU, in evaluation mode."""
-    device = "cuda" if torch.cuda.is_available() else "cpu"
-    network.to(device).train()
+    torch.backends.cudnn.benchmark = True
+    network.to(device()).train()
     groups = [
         {"params": [weight for weight in network.parameters() if weight.ndim > 1], "weight_decay": schedule.decay},
         {"params": [weight for weight in network.parameters() if weight.ndim <= 1], "weight_decay": 0},
@@ -40,7 +44,7 @@ def fit(
     optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
     first = 0
     if checkpoint.exists():
-        saved = torch.load(checkpoint, map_location=device)
+        saved = torch.load(checkpoint, map_location=device())
         network.load_state_dict(saved["network"])
         optimiser.load_state_dict(saved["optimiser"])
         first = saved["step"]
@@ -48,14 +52,14 @@ def fit(
     for step, batch in zip(range(first, schedule.steps), batches(first), strict=False):
         for group in optimiser.param_groups:
             group["lr"] = schedule.rate_at(step)
-        value = loss(tuple(tensor.to(device) for tensor in batch))
+        value = loss(tuple(tensor.to(device()) for tensor in batch))
         optimiser.zero_grad()
         torch.autograd.backward(value)
         nn.utils.clip_grad_norm_(network.parameters(), 2, foreach=True)
         optimiser.step()
-        losses.append(value.item())
+        losses.append(value.detach())  # reading it here would stall a GPU at every step
         if (step + 1) % CHECKPOINT_EVERY == 0 or step + 1 == schedule.steps:
-            console.log(f"step {step + 1} of {schedule.steps}: loss {sum(losses) / len(losses):.4f}")
+            console.log(f"step {step + 1} of {schedule.steps}: loss {torch.stack(losses).mean():.4f}")
             losses.clear()
             state = {"network": network.state_dict(), "optimiser": optimiser.state_dict(), "step": step + 1}
             checkpoint.parent.mkdir(parents=True, exist_ok=True)

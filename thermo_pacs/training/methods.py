@@ -64,7 +64,7 @@ JOINT = "u-mst+capsule-elm"
 METHODS = {
     method.name: method
     for method in (
-        Method("sole_segmenter", None, Kind.SEGMENTER, "The shipped segmenter", steps=30000),
+        Method("sole_segmenter", None, Kind.SEGMENTER, "The shipped segmenter", steps=30000, rate=2e-3),
         Method("foot_pattern", None, Kind.CLASSIFIER, "The shipped classifier: fixed filters and ridge regression"),
         _paper_1("resnet50", "ResNet-50, fine-tuned in two phases"),
         _paper_1("mobilenet-v1", "MobileNet V1, fine-tuned in two phases"),

@@ -19,9 +19,10 @@ from thermo_pacs.training.evaluation.measurements import measurement_figures
 from thermo_pacs.training.evaluation.segmentation import real_figures, simulated_figures
 from thermo_pacs.training.export import Description, export
 from thermo_pacs.training.inaoe import CREDIT, Subject, read_subjects
+from thermo_pacs.training.methods import Method
 from thermo_pacs.training.networks import pattern_net, sole_net
 from thermo_pacs.training.scene_views import split
-from thermo_pacs.training.segmenter import BATCH, train_segmenter
+from thermo_pacs.training.segmenter import train_segmenter
 
 SIMULATED_SCENES, REPEATS = 300, 10
 
@@ -31,9 +32,7 @@ class Run:
     data: Path
     folder: Path
     checkpoint: Path
-    steps: int
-    seed: int = 0
-    pretrained: bool = True
+    method: Method
 
 
 def subjects_in(data: Path) -> tuple[Subject, ...]:
@@ -41,7 +40,7 @@ def subjects_in(data: Path) -> tuple[Subject, ...]:
 
 
 def _segmenter(run: Run) -> Bundle:
-    network = train_segmenter(subjects_in(run.data), run.steps, run.seed, run.checkpoint, run.pretrained)
+    network = train_segmenter(subjects_in(run.data), run.method, run.checkpoint)
     about = Description(
         task="Segment the right sole, the left sole and the forehead in a thermogram",
         description="A MobileNetV4 U-Net that surveys the frame and then looks at each foot closely.",
@@ -58,7 +57,7 @@ def _segmenter(run: Run) -> Bundle:
 def _classifier(run: Run) -> Bundle:
     subjects = subjects_in(run.data)
     labels = np.array([subject.diabetic for subject in subjects])
-    network, threshold = fit_classifier(training_patterns(subjects, run.seed), labels, run.seed)
+    network, threshold = fit_classifier(training_patterns(subjects, run.method.seed), labels, run.method.seed)
     about = Description(
         task="Score how much a pair of soles resembles INAOE's diabetic group rather than its controls",
         description="A research score from the pattern of heat alone. It diagnoses nothing.",
@@ -89,18 +88,18 @@ def evaluate(bundle: Bundle, data: Path) -> Iterator[Figure]:
     yield from simulated_figures(bundle, split(subjects)[1], SIMULATED_SCENES)
 
 
-def train(network: str, run: Run, measure: bool = True) -> Bundle:
-    bundle = TRAINERS[network](run)
-    template = files(__package__).joinpath("cards", f"{network}.md").read_text(encoding="utf-8")
+def train(run: Run, measure: bool = True) -> Bundle:
+    bundle = TRAINERS[run.method.name](run)
+    template = files(__package__).joinpath("cards", f"{run.method.name}.md").read_text(encoding="utf-8")
     card = template.format(
         version=bundle.version,
         credit=CREDIT,
         subjects=len(subjects_in(run.data)),
-        steps=run.steps,
-        samples=run.steps * BATCH,
-        seed=run.seed,
-        start="timm's ImageNet weights (Ross Wightman, Apache-2.0)" if run.pretrained else "random weights",
-        options="" if run.pretrained else " --no-pretrained",
+        steps=run.method.steps,
+        batch=run.method.batch,
+        seed=run.method.seed,
+        start="timm's ImageNet weights (Ross Wightman, Apache-2.0)" if run.method.pretrained else "random weights",
+        options="" if run.method.pretrained else " --no-pretrained",
         threshold=bundle.metadata.thermo_pacs.threshold,
         figures=table(evaluate(bundle, run.data)) if measure else "Not measured.",
     )

@@ -1,5 +1,6 @@
 """Training samples for the segmenter: views of simulated scenes, with their targets."""
 
+import math
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,14 +16,17 @@ from thermo_pacs.model.arrays import Array, Image
 from thermo_pacs.phantom.camera import displayed
 from thermo_pacs.phantom.canvas import FOREHEAD, rotation
 from thermo_pacs.phantom.scene import Scene
-from thermo_pacs.phantom.simulator import Pairs, footless_scene, soles_scene, tops_scene
+from thermo_pacs.phantom.simulator import soles_scene
 from thermo_pacs.phantom.soles import Cutout
+from thermo_pacs.phantom.unusable import footless_scene, tops_scene
+from thermo_pacs.phantom.variety import Pairs
 from thermo_pacs.training.inaoe import Subject
-from thermo_pacs.training.networks.sole_net import SIZE
+from thermo_pacs.training.networks.sole_net import COARSE, SIZE
 
 INDEX = {channel: index for index, channel in enumerate(Channel)}
+HALVING = np.array([[2, 0, 0.5], [0, 2, 0.5], [0, 0, 1]])
 UP = np.array([0.0, -1.0])
-VIEWS_PER_SCENE, POOL = 5, 600
+VIEWS_PER_SCENE, FIRST_SCENES, POOL = 12, 32, 400
 
 
 def split(subjects: Sequence[Subject]) -> tuple[Pairs, Pairs]:
@@ -37,7 +41,8 @@ def split(subjects: Sequence[Subject]) -> tuple[Pairs, Pairs]:
 @dataclass(frozen=True, eq=False)
 class Labelled:
     pixels: Image
-    labels: Array  # rows × columns × Channel, 0 to 255
+    soles: Array  # 0 or 255
+    labels: list[Array]  # rows × columns × Channel, in the fours that OpenCV warps quickest
     feet: list[tuple[Array, Array]]  # some points of each foot, and its direction
     faces: list[Array]
 
@@ -61,25 +66,26 @@ class Labelled:
                 feet.append((points_of(top)[::7], -UP))
         labels[INDEX[Channel.FACE]][scene.marks > 0] = 255
         labels[INDEX[Channel.FOREHEAD]][scene.marks == FOREHEAD] = 255
-        pixels = displayed(rng, scene.celsius) if rng.random() < 0.45 else scene.celsius
+        pixels = displayed(rng, scene.celsius) if rng.random() < 0.4 else scene.celsius
         faces = [
             face for face in scene.faces if (face.mean(axis=0) > 0).all() and (face.mean(axis=0) < shape[::-1]).all()
         ]
-        return cls(pixels, np.asarray(cv2.merge(list(labels))), feet, faces)
+        return cls(pixels, labels[0] | labels[1], [cv2.merge(list(four)) for four in np.split(labels, 2)], feet, faces)
 
 
 class SceneViews:
     """An endless stream. A scene costs as much as a training step on it, so each is looked at a few times."""
 
-    def __init__(self, pairs: Pairs, seed: Sequence[int], pool: int = POOL) -> None:
+    def __init__(self, pairs: Pairs, seed: Sequence[int]) -> None:
         self.rng = np.random.default_rng(seed)
         self.pairs = pairs
-        self.pool = deque((self._scene() for _ in range(pool)), pool)
+        self.pool = deque((self._scene() for _ in range(FIRST_SCENES)), POOL)
 
-    def batch(self, size: int) -> tuple[Array, Array]:
-        self.pool.extend(self._scene() for _ in range(round(size / VIEWS_PER_SCENE)))
-        images, targets = zip(*(self._sample() for _ in range(size)), strict=True)
-        return np.stack(images)[:, None], np.stack(targets).transpose(0, 3, 1, 2)
+    def batch(self, size: int) -> tuple[Array, Array, Array]:
+        """The views, their soles, and every `Channel` at a coarser size. Targets run from 0 to 255."""
+        self.pool.extend(self._scene() for _ in range(math.ceil(size / VIEWS_PER_SCENE)))
+        images, soles, labels = zip(*(self._sample() for _ in range(size)), strict=True)
+        return np.stack(images, dtype=np.float16)[:, None], np.stack(soles)[:, None], np.stack(labels)
 
     def _scene(self) -> Labelled:
         kind = self.rng.random()
@@ -89,27 +95,22 @@ class SceneViews:
             return Labelled.of(self.rng, tops_scene(self.rng, self.pairs))
         return Labelled.of(self.rng, soles_scene(self.rng, self.pairs, lone=kind < 0.32))
 
-    def _sample(self) -> tuple[Image, Array]:
-        rng = self.rng
-        scene = self.pool[rng.integers(len(self.pool))]
+    def _sample(self) -> tuple[Image, Array, Array]:
+        scene = self.pool[self.rng.integers(len(self.pool))]
         corner, end = self._window(scene)
         pixels = scene.pixels[corner[1] : end[1], corner[0] : end[0]]
         view = self._view(scene, corner, pixels.shape)
-        mirror = rng.random() < 0.5
-        view = view.mirrored() if mirror else view
-        in_scene = View(view.to_frame + np.outer(corner, [0, 0, 1]), SIZE)
-        target = np.dstack([in_scene.sample(half) for half in np.dsplit(scene.labels, 2)])
-        if mirror:
-            target[..., :2] = target[..., 1::-1].copy()
         image = view.look(pixels)
         inside = image >= 0
-        if not inside.all():
-            beyond = target[~inside]
-            kept = np.zeros_like(beyond)
-            kept[:, INDEX[Channel.ALONG]] = beyond[:, INDEX[Channel.ALONG]]
-            kept[:, INDEX[Channel.MISSING]] = beyond[:, [0, 1, INDEX[Channel.MISSING]]].max(axis=1)
-            target[~inside] = kept
-        return np.where(inside, np.abs(image) ** np.float32(np.exp(rng.normal(0, 0.15))), image), target
+        in_scene = View(view.to_frame + np.outer(corner, [0, 0, 1]), SIZE)
+        halved = View(in_scene.to_frame @ HALVING, (SIZE[0] // 2, SIZE[1] // 2))
+        labels = np.concatenate([halved.sample(four).transpose(2, 0, 1) for four in scene.labels])
+        if not inside.all():  # what the frame cuts off is missing, and is nothing else
+            seen, missing = inside[::2, ::2], INDEX[Channel.MISSING]
+            labels[missing] = np.maximum(labels[missing], (labels[0] | labels[1]) * ~seen)
+            labels[:missing] *= seen
+        coarse = cv2.resize(np.concatenate(labels), None, fx=2 / COARSE, fy=2 / COARSE, interpolation=cv2.INTER_AREA)
+        return image, in_scene.sample(scene.soles) * inside, coarse.reshape(len(Channel), -1, coarse.shape[1])
 
     def _window(self, scene: Labelled) -> tuple[Array, Array]:
         """The frame as a careless or a tight hand would take it."""

@@ -1,45 +1,68 @@
 """Trains the sole segmenter on simulated scenes."""
 
+import os
+from collections import deque
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
+import cv2
 import torch
 from torch import Tensor
 from torch.nn import functional
+from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
 from thermo_pacs.bundles.channels import Channel
+from thermo_pacs.phantom.variety import Pairs
 from thermo_pacs.training.inaoe import Subject
-from thermo_pacs.training.loop import Batch, Schedule, fit
-from thermo_pacs.training.networks.sole_net import COARSE, COARSE_CHANNELS, SoleNet
-from thermo_pacs.training.scene_views import POOL, SceneViews, split
+from thermo_pacs.training.loop import Batch, Schedule, device, fit
+from thermo_pacs.training.methods import Method
+from thermo_pacs.training.networks.sole_net import COARSE_CHANNELS, SoleNet
+from thermo_pacs.training.retouching import retouched
+from thermo_pacs.training.scene_views import SceneViews, split
 
-BATCH = 16
 # Rare classes count for more.
 WEIGHTS = {Channel.FOREHEAD: 4, Channel.FACE: 1.5, Channel.TOP: 1, Channel.CORE: 0.4, Channel.MISSING: 2}
+# Drawing a batch takes longer than a GPU's step, so each comes back a while later, retouched anew.
+USES, ECHO_DELAY = 3, 50
 
 
-def train_segmenter(subjects: Sequence[Subject], steps: int, seed: int, checkpoint: Path, pretrained: bool) -> SoleNet:
-    torch.manual_seed(seed)
-    network = SoleNet(pretrained and not checkpoint.exists())
+class Stream(IterableDataset[Batch]):
+    def __init__(self, pairs: Pairs, size: int, seed: Sequence[int]) -> None:
+        self.pairs, self.size, self.seed = pairs, size, seed
+
+    def __iter__(self) -> Iterator[Batch]:
+        worker = get_worker_info()
+        views = SceneViews(self.pairs, (*self.seed, worker.id if worker else 0))
+        while True:
+            yield tuple(map(torch.from_numpy, views.batch(self.size)))
+
+
+def train_segmenter(subjects: Sequence[Subject], method: Method, checkpoint: Path) -> SoleNet:
+    torch.manual_seed(method.seed)
+    network = SoleNet(method.pretrained and not checkpoint.exists())
     network.to(memory_format=torch.channels_last)
+    # Without a GPU the cores are needed for the steps.
+    workers = (os.cpu_count() or 1) - 1 if device() == "cuda" else 0
+
+    cv2.setNumThreads(1)  # a forked worker would wait for ever on OpenCV's threads
 
     def batches(first: int) -> Iterator[Batch]:
-        views = SceneViews(split(subjects)[0], (seed, first), min(POOL, 4 * steps))
-        for step in range(first, steps):
-            # The stem settles early, and its gradients cost a fifth of a step.
-            network.stem.requires_grad_(step < 0.07 * steps)
-            yield tuple(map(torch.from_numpy, views.batch(BATCH)))
+        stream = Stream(split(subjects)[0], method.batch, (method.seed, first))
+        recent: deque[Batch] = deque(maxlen=USES * ECHO_DELAY)
+        for batch in DataLoader(stream, None, num_workers=workers, pin_memory=workers > 0):
+            recent.appendleft(tuple(tensor.to(device(), non_blocking=True) for tensor in batch))
+            for age in range(0, len(recent), ECHO_DELAY):
+                yield retouched(*recent[age])
 
-    fit(network, batches, partial(_loss, network), Schedule(steps, 2e-3), checkpoint)
+    fit(network, batches, partial(_loss, network), Schedule(method.steps, method.rate), checkpoint)
     return network
 
 
 def _loss(network: SoleNet, batch: Batch) -> Tensor:
-    images, labels = batch
+    images, sole, labels = batch
     outline, coarse_logits = network.logits(images)
-    sole = (labels[:, :1].float() + labels[:, 1:2]).clamp(max=255) / 255
-    small = dict(zip(Channel, functional.avg_pool2d(labels.float(), COARSE).div(255).unbind(1), strict=True))
+    small = dict(zip(Channel, labels.unbind(1), strict=True))
     logits = dict(zip(COARSE_CHANNELS, coarse_logits.unbind(1), strict=True))
     entropy = functional.binary_cross_entropy_with_logits
 

@@ -71,14 +71,16 @@ class SoleNet(nn.Module):
         maps = torch.cat([(image - 0.45) * 4 * inside, contrast.clamp(-3, 3), inside], 1)
         if self.training:
             maps = maps.contiguous(memory_format=torch.channels_last)
-        skips = [self.stem(maps)]
-        for stage in self.stages:
-            skips.append(stage(skips[-1]))
-        maps = skips.pop()
-        maps = maps + self.context(maps)
-        for rise in self.rises:
-            maps = rise(maps, skips.pop())
-        return self.outline(self.last_rise(maps, skips.pop())), self.coarse(maps)
+        # Only from here on: half precision would round the local contrast away.
+        with torch.autocast(image.device.type, torch.bfloat16, enabled=self.training and image.is_cuda):
+            skips = [self.stem(maps)]
+            for stage in self.stages:
+                skips.append(stage(skips[-1]))
+            maps = skips.pop()
+            maps = maps + self.context(maps)
+            for rise in self.rises:
+                maps = rise(maps, skips.pop())
+            return self.outline(self.last_rise(maps, skips.pop())).float(), self.coarse(maps).float()
 
     def forward(self, image: Tensor) -> Tensor:
         """One map for each `Channel`."""

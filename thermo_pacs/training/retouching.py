@@ -1,0 +1,31 @@
+"""Cheap changes to a batch of the segmenter's views, made where the network runs."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from thermo_pacs.bundles.views import OUTSIDE
+from thermo_pacs.training.loop import Batch
+
+
+def retouched(images: Tensor, soles: Tensor, labels: Tensor) -> Batch:
+    """Half are mirrored, and all get other tones. Targets come out between 0 and 1."""
+    each = (len(images), 1, 1, 1)
+    mirror = torch.rand(each, device=images.device) < 0.5
+    other_sides = torch.cat([labels[:, :2].flip(1), labels[:, 2:]], 1)
+    images, soles, labels = (
+        torch.where(mirror, changed.flip(3), plain)
+        for plain, changed in ((images.float(), images.float()), (soles, soles), (labels, other_sides))
+    )
+
+    def strength(most: float) -> Tensor:
+        return most * torch.empty(each, device=images.device).uniform_(-1, 1).clamp(min=0)
+
+    def smooth(cells: tuple[int, int]) -> Tensor:
+        coarse = torch.randn(*each[:2], *cells, device=images.device)
+        return functional.interpolate(coarse, images.shape[2:], mode="bicubic")
+
+    tones = images.clamp(min=0) ** torch.exp(0.2 * torch.randn(each, device=images.device))
+    tones = tones * (1 + strength(0.08) * smooth((5, 4)) + strength(0.02) * smooth((20, 14)))
+    tones = tones + strength(0.008) * torch.randn_like(tones)
+    return torch.where(images < 0, OUTSIDE, tones.clamp(0, 1)), soles / 255, labels / 255
