@@ -136,7 +136,7 @@ def close_up(bundle: Bundle, pixels: Image, foot: Candidate, others: Sequence[Ca
     for _ in range(MOST_LOOKS):
         sight = Sight.of(bundle, pixels, View.of_foot(foot.points, foot.forward, bundle.size))
         if sight.doubt > LEAST_DOUBT:
-            sight = sight.with_mirror(bundle, pixels)
+            sight = sight.with_mirror(bundle)
         expected, sole = foot.seen_in(sight.view), sight.sole > 0.5
         if not (sole & expected).any():
             return None

@@ -86,7 +86,7 @@ def _search(bundle: Bundle, pixels: Image) -> tuple[Sight, dict[Side, Candidate]
     if not _is_pair(feet) and bundle.metadata.thermo_pacs.close_ups:
         # A very hot spot can make a foot pass for a head on a body, so the highlights go.
         dimmed = np.minimum(pixels, percentiles(pixels[::2, ::2], 96)[0])
-        second = Sight.of(bundle, dimmed, view.half_turned()).with_mirror(bundle, dimmed)
+        second = Sight.of(bundle, dimmed, view.half_turned()).with_mirror(bundle)
         again = _feet(bundle, pixels, second, candidates(second, FAINT))
         new = [foot for foot in again if not any(same_foot(foot, other) for other in feet)]
         feet = again if _is_pair(again) else _likeliest([*feet, *new])

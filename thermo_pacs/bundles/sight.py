@@ -1,6 +1,6 @@
 """One look of a segmenter at a frame."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,20 +13,26 @@ from thermo_pacs.model.arrays import Image
 IN_A_MIRROR: dict[str, str] = {Channel.LEFT: Channel.RIGHT, Channel.RIGHT: Channel.LEFT}
 
 
+def _maps(bundle: Bundle, image: Image) -> dict[str, Image]:
+    return {name: output[0] for name, output in bundle.run(image[None, None]).items()}
+
+
 @dataclass(frozen=True, eq=False)
 class Sight:
     view: View
+    image: Image
     maps: dict[str, Image]
 
     @classmethod
     def of(cls, bundle: Bundle, pixels: Image, view: View) -> "Sight":
-        return cls(view, {name: output[0] for name, output in bundle.run(view.look(pixels)[None, None]).items()})
+        image = view.look(pixels)
+        return cls(view, image, _maps(bundle, image))
 
-    def with_mirror(self, bundle: Bundle, pixels: Image) -> "Sight":
+    def with_mirror(self, bundle: Bundle) -> "Sight":
         """The mean of this look and one in a mirror, which favours neither side."""
-        other = Sight.of(bundle, pixels, self.view.mirrored()).maps
+        other = _maps(bundle, self.image[:, ::-1].copy())
         maps = {name: (own + other[IN_A_MIRROR.get(name, name)][:, ::-1]) / 2 for name, own in self.maps.items()}
-        return Sight(self.view, maps)
+        return replace(self, maps=maps)
 
     def __getitem__(self, channel: Channel) -> Image:
         """Nothing anywhere, for a channel that the bundle lacks."""

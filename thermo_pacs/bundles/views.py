@@ -50,9 +50,6 @@ class View:
     def of_face(cls, centre: Array, diameter: float, up: Array, size: Size) -> "View":
         return cls.around(centre, up, 2.2 * diameter * size[0] / size[1], 2.2 * diameter, size)
 
-    def mirrored(self) -> "View":
-        return View(self.to_frame @ np.array([[-1, 0, self.size[1] - 1], [0, 1, 0], [0, 0, 1]]), self.size)
-
     def half_turned(self) -> "View":
         rows, columns = self.size
         return View(self.to_frame @ np.array([[-1, 0, columns - 1], [0, -1, rows - 1], [0, 0, 1]]), self.size)

@@ -35,7 +35,8 @@ def modelled_sole(rng: np.random.Generator, from_above: bool = False) -> Cutout:
     # The flesh between the toes' roots, which reaches their pads where they lie close.
     webs = TOE_ROOTS + (tips - TOE_ROOTS) * np.clip(rng.normal(uniform(0.3, 1.1), 0.2, (5, 1)), 0, 1)
     flanks = np.array([outline[BUNION[0]] + (0.015, 0), webs[0] - (uniform(0.03, 0.055), 0)])
-    cover = np.maximum(body, coverage(SHAPE, pixels(np.vstack([flanks, webs, TOE_ROOTS[-1]]))))
+    cleft = (webs[0] + (0.025, 0) + webs[1]) / 2 - (0, max(0, uniform(-0.05, 0.12)))
+    cover = np.maximum(body, coverage(SHAPE, pixels(np.vstack([flanks, webs[0], cleft, webs[1:], TOE_ROOTS[-1]]))))
     slope = np.minimum(blur(depth(body > 0.5), 1) / uniform(7, 18), 1)
     height = np.where(cover > 0.5, uniform(8, 14) * np.sqrt(1 - (1 - slope) ** 2), BEHIND)
     own = np.zeros(SHAPE, np.float32)
@@ -65,7 +66,7 @@ def _outline(rng: np.random.Generator) -> Array:
     outline[LITTLE_BALL] += (rng.normal(0, 0.012), -uniform(0, 0.03))
     outline[OUTER_WAIST, 0] += uniform(-0.01, 0.025)
     if rng.random() < 0.12:  # a collapsed midfoot, as in Charcot's joint
-        outline[WAIST, 0] -= rng.uniform(0.01, 0.09, 2)
+        outline[WAIST, 0] -= rng.uniform(0.01, (0.05, 0.09))
         outline[OUTER_WAIST, 0] += rng.normal(0.01, 0.025)
     return outline
 
@@ -75,6 +76,8 @@ def _tips(rng: np.random.Generator) -> Array:
     tips: Array = TOE_TIPS + rng.normal((-0.003, -0.004), (0.004, 0.008), TOE_TIPS.shape)
     tips[:, 0] += np.array([-1.0, 0, 0.35, 0.65, 1]) * rng.normal(0.004, 0.013)  # spread
     tips[:, 1] += np.array([0, 0.4, 0.7, 0.9, 1]) * rng.normal(0, 0.018)
+    if rng.random() < 0.35:  # a gap beside the hallux
+        tips[:, 0] += np.array([-1, 0.8, 0.6, 0.4, 0.3]) * uniform(0.008, 0.028)
     if rng.random() < 0.25:  # clawed
         tips[:, 1] -= np.array([0, 1, 0.9, 0.7, 0.4]) * uniform(0, 0.06)
     if rng.random() < 0.15:  # hallux valgus

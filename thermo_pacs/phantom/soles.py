@@ -120,12 +120,13 @@ def without_forefoot(sole: Cutout, kept: float, slant: float = 0) -> Cutout:
     return _without(sole, rows < pixels((0, kept))[1] + LENGTH * (slant * sideways + 1.5 * sideways**2))
 
 
-def without_toes(sole: Cutout, start: float, end: float, kept: float = 0.8) -> Cutout:
-    """Cuts between two shares of the forefoot's width, counted from its medial edge."""
+def without_toes(sole: Cutout, start: float, end: float, kept: float = 0.8, taper: float = 0) -> Cutout:
+    """Cuts between two shares of the forefoot's width, counted from its medial edge. With `taper` the stump
+    falls away from the toes that are left."""
     forefoot = np.flatnonzero((sole.cover[: MARGIN + LENGTH // 4] > 0.5).any(axis=0))
     rows, columns = np.indices(SHAPE, dtype=np.float32)
     across = (columns - forefoot[0]) / (forefoot[-1] - forefoot[0])
-    base = pixels((0, kept))[1] + LENGTH * 0.09 * across**2
+    base = pixels((0, kept))[1] + LENGTH * (0.09 * across**2 + taper * np.abs(across - (start if start > 0 else end)))
     return _without(sole, (rows < base) & (across > start) & (across < end))
 
 
@@ -139,8 +140,8 @@ def _with_gap(rng: np.random.Generator, sole: Cutout) -> Cutout:
     """The background shows beside the hallux."""
     hallux = np.argmax(sole.cover[MARGIN + LENGTH // 10] > 0.5)
     root = np.array([hallux + LENGTH * rng.uniform(0.1, 0.13), MARGIN + LENGTH * rng.uniform(0.14, 0.19)])
-    tip = root + LENGTH * np.array([rng.normal(0.005, 0.01), -rng.uniform(0.04, 0.22)])
-    kept = 1 - coverage(SHAPE, limb(root, rng.uniform(1.2, 4), tip, rng.uniform(0.2, 2.6)))
+    tip = root + LENGTH * np.array([rng.normal(0.005, 0.01), -rng.uniform(0.06, 0.28)])
+    kept = 1 - coverage(SHAPE, limb(root, rng.uniform(1.2, 4), tip, rng.uniform(0.2, 4)))
     return replace(sole, cover=sole.cover * kept, whole=sole.whole * kept)
 
 
@@ -150,16 +151,16 @@ def diseased(rng: np.random.Generator, sole: Cutout) -> Cutout:
         rise = rng.uniform(1.5, 7) * rng.choice([1, 1, -1])
         place = (rng.uniform(-0.17, 0.17), rng.uniform(0.05, 0.95))
         sole = with_patch(sole, place, rng.uniform(0.02, 0.14), rise, rng.uniform(0.7, 2.5) ** 2)
-    if rng.random() < 0.35:
+    if rng.random() < 0.25:
         sole = _with_gap(rng, sole)
     surgery = rng.random()
     if surgery < 0.04:
         return without_forefoot(sole, rng.uniform(0.55, 0.82), rng.uniform(-0.1, 0.4))
     if surgery < 0.09:
-        return without_toes(sole, -1, rng.uniform(0.33, 0.7), rng.uniform(0.68, 0.83))
+        return without_toes(sole, -1, rng.uniform(0.33, 0.65), rng.uniform(0.76, 0.86), rng.uniform(0, 0.5))
     if surgery < 0.115:
         start = rng.uniform(0.36, 0.75)
         return without_toes(sole, start, start + rng.uniform(0.18, 0.7), rng.uniform(0.76, 0.84))
     if surgery < 0.13:  # the outer toes with their metatarsals
-        return without_toes(sole, rng.uniform(0.6, 0.85), 2, rng.uniform(0.6, 0.78))
+        return without_toes(sole, rng.uniform(0.6, 0.85), 2, rng.uniform(0.72, 0.84), rng.uniform(0.1, 0.9))
     return sole

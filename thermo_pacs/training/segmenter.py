@@ -79,5 +79,5 @@ def _loss(network: SoleNet, batch: Batch) -> Tensor:
     soles = small[Channel.LEFT] + small[Channel.RIGHT]
     whole = soles + small[Channel.MISSING]
     left, along = small[Channel.LEFT] / (soles + 1e-6), small[Channel.ALONG] / (whole + 1e-6)
-    loss = loss + 0.25 * over(soles, entropy(logits[Channel.LEFT], left, reduction="none"))
+    loss = loss + 0.4 * over(soles, entropy(logits[Channel.LEFT], left, reduction="none"))
     return loss + 1.5 * over(whole, (logits[Channel.ALONG].sigmoid() - along.clamp(max=1)).abs())
