@@ -104,6 +104,16 @@ def test_feet_cut_off_by_the_frame_are_refused(rows):
     assert_refused(seen(pair().celsius[rows]), Refusal.CUT_OFF)
 
 
+@pytest.mark.parametrize("turns", range(4))
+@pytest.mark.parametrize("end", ["toes", "heels"])
+def test_feet_that_lose_a_seventh_to_the_frame_are_refused(end, turns):
+    scene = pair()
+    rows = Region.of(scene.soles[Side.LEFT]).box[0]
+    lost = (rows.stop - rows.start) // 7
+    kept = slice(rows.start + lost, None) if end == "toes" else slice(rows.stop - lost)
+    assert_refused(seen(np.rot90(scene.celsius[kept], turns)), Refusal.CUT_OFF)
+
+
 def test_where_one_foot_is_cut_off_the_other_is_analysed():
     scene = pair()
     examination = seen(scene.celsius[:, :338])

@@ -7,7 +7,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from thermo_pacs.analysis.filters import components, distance_to
+from thermo_pacs.analysis.filters import components, distance_to, outline_of
 from thermo_pacs.analysis.foot_frame import long_axis, towards_left_foot
 from thermo_pacs.analysis.outline import snapped
 from thermo_pacs.bundles.bundle import Bundle
@@ -21,6 +21,8 @@ MOST_CANDIDATES, MOST_LOOKS = 4, 3
 LEAST_DOUBT = 0.025  # below it, a second look in a mirror gains nothing on simulated scenes
 LEAST_OVERLAP = 0.7  # of two networks' outlines of one foot, as IoU
 WIDEST = 0.55  # of a single foot, in lengths
+# Within NEAR_EDGE lengths of its tip, a whole heel or row of toes has at most half of the foot's width.
+NEAR_EDGE, BROADEST_END = 0.012, 0.56
 # Shares of the sole's area.
 LEAST_AMPUTATION, MOST_BEYOND_FRAME = 0.02, 0.03
 
@@ -95,11 +97,19 @@ class Candidate:
         return Region.of(mask, box[0].start, box[1].start) if mask.any() else None
 
     def is_cut_off(self, region: Region, shape: tuple[int, ...]) -> bool:
+        if self._breadth_at_edge(region, shape) > BROADEST_END * self.width:
+            return True
         contact = region.along_edge(shape)
         if Channel.MISSING not in self.sight.maps:
             return bool(contact > 0.2 * self.length)
         beyond = self.missing & ~self.sight.view.inside(shape)
         return bool(contact and np.count_nonzero(beyond) > MOST_BEYOND_FRAME * np.count_nonzero(self.mask))
+
+    def _breadth_at_edge(self, region: Region, shape: tuple[int, ...]) -> float:
+        outline = outline_of(region.mask) + np.array([region.left, region.top])
+        across = outline @ towards_left_foot(self.forward)
+        at_each_edge = NEAR_EDGE * self.length >= np.hstack([outline, np.array(shape[::-1]) - 1 - outline]).T
+        return max((float(np.ptp(across[near])) for near in at_each_edge if near.any()), default=0)
 
 
 def candidates(survey: Sight, least_chance: float = 0.5) -> list[Candidate]:

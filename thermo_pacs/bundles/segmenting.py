@@ -5,12 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from thermo_pacs.analysis.filters import components, percentiles
-from thermo_pacs.analysis.foot_frame import lay_out_all, towards_left_foot
+from thermo_pacs.analysis.foot_frame import lay_out_all
 from thermo_pacs.bundles.bundle import Bundle, load
 from thermo_pacs.bundles.channels import Channel
-from thermo_pacs.bundles.feet import Candidate, candidates, close_up, parted, redrawn, same_foot, side_by_side
+from thermo_pacs.bundles.feet import Candidate, candidates, close_up, parted, redrawn, same_foot
 from thermo_pacs.bundles.forehead import patients_forehead
 from thermo_pacs.bundles.refusals import Refusal
+from thermo_pacs.bundles.sides import SHORTEST_FOOT, is_pair, is_sure, sided
 from thermo_pacs.bundles.sight import Sight
 from thermo_pacs.bundles.views import View
 from thermo_pacs.model.anatomy import Side
@@ -22,14 +23,9 @@ from thermo_pacs.model.thermogram import Calibration, Thermogram
 
 # A window or a lamp must not use up the contrast that skin needs.
 CLINIC_C = (10, 44)
-SHORTEST_FOOT = 20  # pixels
-# The chance of being sole: for a second look, for any foot, and for at least one foot of the frame.
-FAINT, LEAST_CERTAINTY, CONVINCING = 0.25, 0.85, 0.95
-# In lengths. Something rounder, with no fellow, is more likely a face.
-WIDEST_ALONE = 0.62
-# A lone foot is sided by its shape. A pair is sided by its places, which one shape must confirm and none contradict.
-SURE_ALONE, LEAST_AGREEMENT = 0.9, 0.25
-STUMP = 0.1
+# The chance of being sole: for a second look, for any foot, for one shaped like neither side, and for at least one
+# foot of the frame.
+FAINT, LEAST_CERTAINTY, SHAPELESS_CERTAINTY, CONVINCING = 0.25, 0.85, 0.92, 0.95
 MOST_TOP = 0.35
 
 
@@ -83,16 +79,16 @@ def _search(bundle: Bundle, pixels: Image) -> tuple[Sight, dict[Side, Candidate]
     view = View.of_frame(pixels.shape, bundle.size)
     survey = Sight.of(bundle, pixels, view)
     feet = _feet(bundle, pixels, survey, candidates(survey))
-    if not _is_pair(feet) and bundle.metadata.thermo_pacs.close_ups:
+    if not is_pair(feet) and bundle.metadata.thermo_pacs.close_ups:
         # A very hot spot can make a foot pass for a head on a body, so the highlights go.
         dimmed = np.minimum(pixels, percentiles(pixels[::2, ::2], 96)[0])
         second = Sight.of(bundle, dimmed, view.half_turned()).with_mirror(bundle)
         again = _feet(bundle, pixels, second, candidates(second, FAINT))
         new = [foot for foot in again if not any(same_foot(foot, other) for other in feet)]
-        feet = again if _is_pair(again) else _likeliest([*feet, *new])
+        feet = again if is_pair(again) else _likeliest([*feet, *new])
     if bundle.metadata.thermo_pacs.close_ups and not any(foot.certainty > CONVINCING for foot in feet):
         raise Refusal.NO_FEET.error()
-    return survey, _sided(feet)
+    return survey, sided(feet, pixels.shape)
 
 
 def _guided_search(bundle: Bundle, pixels: Image) -> tuple[Sight, dict[Side, Candidate]]:
@@ -125,8 +121,9 @@ def _feet(bundle: Bundle, pixels: Image, survey: Sight, glimpses: Sequence[Candi
     if bundle.metadata.thermo_pacs.close_ups:
         feet = [foot for glimpse in glimpses for foot in _seen_closely(bundle, pixels, glimpse, glimpses)]
     distinct: list[Candidate] = []
-    for foot in sorted(feet, key=lambda foot: (not _is_sure(foot), -foot.length)):
-        if foot.certainty > LEAST_CERTAINTY and not any(same_foot(foot, other) for other in distinct):
+    for foot in sorted(feet, key=lambda foot: (not is_sure(foot), -foot.length)):
+        least = LEAST_CERTAINTY if is_sure(foot) else SHAPELESS_CERTAINTY
+        if foot.certainty > least and not any(same_foot(foot, other) for other in distinct):
             distinct.append(foot)
     return _likeliest(distinct)
 
@@ -135,7 +132,8 @@ def _seen_closely(bundle: Bundle, pixels: Image, glimpse: Candidate, others: Seq
     """A glimpse turns out to be no foot, one, or two that touch."""
     if (foot := close_up(bundle, pixels, glimpse, others)) is None:
         return []
-    if foot.sight[Channel.TOP][glimpse.seen_in(foot.sight.view)].mean() > MOST_TOP:
+    tops = foot.sight[Channel.TOP][glimpse.seen_in(foot.sight.view)]
+    if tops.sum() > MOST_TOP * tops.size:
         raise Refusal.TOP.error()
     halves = parted(foot)
     if len(halves) == 1:
@@ -147,36 +145,7 @@ def _likeliest(feet: Sequence[Candidate]) -> list[Candidate]:
     # Anything less than half as long is somebody else's, further off.
     near = [foot for foot in feet if foot.length > 0.5 * max(other.length for other in feet)]
     # What has the shape of neither side, and makes no pair, is hardly a foot.
-    return near if _is_pair(near) else [foot for foot in near if _is_sure(foot)] or near
-
-
-def _is_sure(foot: Candidate) -> bool:
-    return not 1 - SURE_ALONE < foot.leftness < SURE_ALONE
-
-
-def _is_pair(feet: Sequence[Candidate]) -> bool:
-    return len(feet) == 2 and side_by_side(*feet)
-
-
-def _sided(feet: Sequence[Candidate]) -> dict[Side, Candidate]:
-    if not feet or (len(feet) == 1 and feet[0].width > WIDEST_ALONE * feet[0].length):
-        raise Refusal.NO_FEET.error()
-    if max(foot.length for foot in feet) < SHORTEST_FOOT:
-        raise Refusal.TOO_SMALL.error()
-    if not any(map(_is_sure, feet)):
-        raise Refusal.SIDE_UNSURE.error()
-    if len(feet) == 1:
-        return {Side.LEFT if feet[0].leftness > 0.5 else Side.RIGHT: feet[0]}
-    if not _is_pair(feet):
-        raise Refusal.CROWDED.error()
-    right, left = sorted(feet, key=lambda foot: foot.centre @ towards_left_foot(feet[0].forward + feet[1].forward))
-    agreement = {left: left.leftness, right: 1 - right.leftness}
-    # A stump has little of a side's shape left, so a whole foot beside it speaks for both.
-    votes = [vote for foot, vote in agreement.items() if foot.missing.sum() < STUMP * foot.mask.sum()]
-    votes = votes or list(agreement.values())
-    if max(votes) < SURE_ALONE or min(votes) < LEAST_AGREEMENT:
-        raise Refusal.SIDE_UNSURE.error()
-    return {Side.RIGHT: right, Side.LEFT: left}
+    return near if is_pair(near) else [foot for foot in near if is_sure(foot)] or near
 
 
 def _as_cut_out(region: Region, readable: Mask) -> Region:

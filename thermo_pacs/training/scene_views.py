@@ -93,7 +93,7 @@ class SceneViews:
             return Labelled.of(self.rng, footless_scene(self.rng))
         if kind < 0.21:
             return Labelled.of(self.rng, tops_scene(self.rng, self.pairs))
-        return Labelled.of(self.rng, soles_scene(self.rng, self.pairs, lone=kind < 0.32))
+        return Labelled.of(self.rng, soles_scene(self.rng, self.pairs, lone=kind < 0.35))
 
     def _sample(self) -> tuple[Image, Array, Array]:
         scene = self.pool[self.rng.integers(len(self.pool))]
@@ -137,12 +137,18 @@ class SceneViews:
             diameter = float(np.ptp(face, axis=0).mean() * np.exp(rng.normal(0, 0.18)))
             centre = face.mean(axis=0) - corner + rng.normal(0, 0.12 * diameter, 2)
             return View.of_face(centre, diameter, UP @ rotation(rng.normal(0, 8)), SIZE)
-        if kind > 0.98 and scene.feet:  # as if it had taken toes, or something near them, for a face
+        if kind > 0.95 and scene.feet:  # as if it had taken toes, or something warm, for a face or a foot
             points, forward = scene.feet[0]
             length = np.ptp(points @ forward)
             centre = points.mean(axis=0) + length * (0.4 * forward + rng.normal(0, 0.25, 2))
-            return View.of_face(centre - corner, rng.uniform(0.1, 0.4) * length, UP, SIZE)
-        if kind < 0.66 and scene.feet:
+            if rng.random() < 0.7:
+                rows, columns = rng.integers(scene.pixels.shape, size=(40, 2)).T
+                warmest = np.argmax(np.where(scene.soles[rows, columns], -np.inf, scene.pixels[rows, columns]))
+                centre = np.array([columns[warmest], rows[warmest]])
+            if rng.random() < 0.3:
+                return View.of_foot(points - points.mean(axis=0) + centre - corner, forward, SIZE)
+            return View.of_face(centre - corner, rng.uniform(0.1, 0.5) * length, UP, SIZE)
+        if kind < 0.65 and scene.feet:
             points, forward = scene.feet[rng.integers(len(scene.feet))]
             forward = forward @ rotation(rng.normal(0, 6) + 180 * (rng.random() < (0.1 if forward[1] < 0 else 0.35)))
             centre, length = points.mean(axis=0), np.ptp(points @ forward)
