@@ -17,7 +17,8 @@ from thermo_pacs.bundles.views import View
 from thermo_pacs.model.arrays import Array, Image, Mask
 from thermo_pacs.model.region import Region
 
-MOST_CANDIDATES, MOST_LOOKS = 4, 3
+MOST_CANDIDATES, USUAL_LOOKS, MOST_LOOKS = 4, 3, 5
+STEP_BACK = 1.6
 LEAST_DOUBT = 0.025  # below it, a second look in a mirror gains nothing on simulated scenes
 LEAST_OVERLAP = 0.7  # of two networks' outlines of one foot, as IoU
 WIDEST = 0.55  # of a single foot, in lengths
@@ -73,6 +74,10 @@ class Candidate:
     @cached_property
     def certainty(self) -> float:
         return float(self.sight.sole[self.mask].mean())
+
+    @property
+    def outgrows_view(self) -> bool:
+        return bool(self.mask[[0, -1]].any())
 
     def seen_in(self, view: View) -> Mask:
         between = cv2.invertAffineTransform(self.sight.view.to_frame) @ np.vstack([view.to_frame, [0, 0, 1]])
@@ -143,8 +148,10 @@ def parted(foot: Candidate) -> list[Candidate]:
 
 def close_up(bundle: Bundle, pixels: Image, foot: Candidate, others: Sequence[Candidate]) -> Candidate | None:
     """The same foot seen better, or None if it is none. Looks again while the foot turns out to lie otherwise."""
-    for _ in range(MOST_LOOKS):
-        sight = Sight.of(bundle, pixels, View.of_foot(foot.points, foot.forward, bundle.size))
+    for look in range(1, MOST_LOOKS + 1):
+        # Shown only part of a foot, the network makes up an end for it.
+        reach = foot.centre + (foot.points - foot.centre) * (STEP_BACK if look > 1 and foot.outgrows_view else 1)
+        sight = Sight.of(bundle, pixels, View.of_foot(reach, foot.forward, bundle.size))
         if sight.doubt > LEAST_DOUBT:
             sight = sight.with_mirror(bundle)
         expected, sole = foot.seen_in(sight.view), sight.sole > 0.5
@@ -161,7 +168,8 @@ def close_up(bundle: Bundle, pixels: Image, foot: Candidate, others: Sequence[Ca
             return None
         before, foot = foot, Candidate.of(sight, parts[0])
         moved = np.linalg.norm(foot.centre - before.centre) / before.length
-        if foot.forward @ before.forward > 0.97 and moved < 0.06 and 0.87 < foot.length / before.length < 1.12:
+        steady = foot.forward @ before.forward > 0.97 and moved < 0.06 and 0.87 < foot.length / before.length < 1.12
+        if not foot.outgrows_view and (steady or look >= USUAL_LOOKS):
             break
     return foot
 

@@ -18,6 +18,8 @@ from thermo_pacs.model.region import Region
 HEIGHT, DIAMETER = (-0.15, 1.7), (0.07, 0.85)
 LEAST_SWAY = 0.4
 LEAST_FACE = 0.03  # of a close-up
+# A throat and chin seen from below are a face only faintly.
+LEAST_CERTAINTY = 0.84
 # A forehead has no edge to be sure of, so it is drawn around its likeliest point.
 LEAST_PEAK = 0.4
 
@@ -44,7 +46,8 @@ def patients_forehead(bundle: Bundle, pixels: Image, survey: Sight, pair: Sequen
         if bundle.metadata.thermo_pacs.close_ups:
             sight = Sight.of(bundle, pixels, View.of_face(centre, diameter, up, bundle.size))
             # A warm toe passes for a head from afar, but does not fill the close-up as a face does.
-            if np.mean(sight[Channel.FACE] > 0.5) < LEAST_FACE:
+            chances = sight[Channel.FACE][sight[Channel.FACE] > 0.5]
+            if chances.size < LEAST_FACE * sight.image.size or chances.mean() < LEAST_CERTAINTY:
                 continue
         if (peak := sight[Channel.FOREHEAD].max()) < LEAST_PEAK:
             continue

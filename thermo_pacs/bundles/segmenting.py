@@ -27,6 +27,7 @@ CLINIC_C = (10, 44)
 # foot of the frame.
 FAINT, LEAST_CERTAINTY, SHAPELESS_CERTAINTY, CONVINCING = 0.25, 0.85, 0.92, 0.95
 MOST_TOP = 0.35
+LEAST_TOP = 0.02  # of the survey; a wrist can pass for less
 
 
 def segment(thermogram: Thermogram, bundle: Bundle, mirrored: bool = False) -> Segmentation:
@@ -115,7 +116,7 @@ def _guided_search(bundle: Bundle, pixels: Image) -> tuple[Sight, dict[Side, Can
 
 def _feet(bundle: Bundle, pixels: Image, survey: Sight, glimpses: Sequence[Candidate]) -> list[Candidate]:
     tops, soles = np.count_nonzero(survey[Channel.TOP] > 0.5), np.count_nonzero(survey.sole > 0.5)
-    if tops > max(MOST_TOP * soles, 0.01 * survey.sole.size):
+    if tops > max(MOST_TOP * soles, LEAST_TOP * survey.sole.size):
         raise Refusal.TOP.error()
     feet = glimpses
     if bundle.metadata.thermo_pacs.close_ups:
@@ -136,9 +137,9 @@ def _seen_closely(bundle: Bundle, pixels: Image, glimpse: Candidate, others: Seq
     if tops.sum() > MOST_TOP * tops.size:
         raise Refusal.TOP.error()
     halves = parted(foot)
-    if len(halves) == 1:
-        return halves
-    return [seen for half in halves if (seen := close_up(bundle, pixels, half, halves))]
+    if len(halves) == 2:
+        halves = [seen for half in halves if (seen := close_up(bundle, pixels, half, halves))]
+    return [each for each in halves if not each.outgrows_view]
 
 
 def _likeliest(feet: Sequence[Candidate]) -> list[Candidate]:

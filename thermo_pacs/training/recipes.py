@@ -24,7 +24,7 @@ from thermo_pacs.training.networks import pattern_net, sole_net
 from thermo_pacs.training.scene_views import split
 from thermo_pacs.training.segmenter import train_segmenter
 
-SIMULATED_SCENES, REPEATS = 300, 10
+SIMULATED_SCENES, REPEATS = 1000, 10
 
 
 @dataclass(frozen=True)
