@@ -1,12 +1,14 @@
 """Real frames that the segmenter was never trained on."""
 
 import numpy as np
+import pytest
 
 from tests.support import inaoe
 from tests.support.needs import data
 from thermo_pacs.bundles.bundle import load
 from thermo_pacs.bundles.examine import examine
 from thermo_pacs.cameras.files import read_camera_file
+from thermo_pacs.model.anatomy import Side
 from thermo_pacs.model.thermogram import Calibration
 from thermo_pacs.training.evaluation.foreheads import forehead_figures
 from thermo_pacs.training.evaluation.segmentation import Tally, grey, iactec_scenes, seen
@@ -39,6 +41,18 @@ def test_real_frames_without_feet_are_refused():
     frames = [read_camera_file(path) for path in (*data("flir").glob("*.jpg"), *data("faces").glob("S*.png"))]
     assert len(frames) == 32
     assert {examine(frame, [load("sole_segmenter")]).findings.status for frame in frames} == {"refused"}
+
+
+@pytest.mark.parametrize("turns", range(4))
+def test_a_deformed_lone_sole_never_gets_the_other_side(turns):
+    (subject,) = (subject for subject in inaoe.subjects() if subject.name == "DM058")
+    examination = seen(load("sole_segmenter"), np.rot90(subject.feet[Side.RIGHT], turns), Calibration.MEASURED)
+    assert Side.LEFT not in examination.segmentation.soles
+
+
+def test_a_throat_seen_from_below_is_no_forehead():
+    scenes = iactec_scenes(data("scenes-iactec").parent)
+    assert not any(seen(load("sole_segmenter"), pixels).segmentation.forehead for pixels, _ in scenes)
 
 
 def test_few_controls_are_flagged_and_their_tci_is_the_workbooks():

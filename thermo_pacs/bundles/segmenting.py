@@ -11,7 +11,7 @@ from thermo_pacs.bundles.channels import Channel
 from thermo_pacs.bundles.feet import Candidate, candidates, close_up, parted, redrawn, same_foot
 from thermo_pacs.bundles.forehead import patients_forehead
 from thermo_pacs.bundles.refusals import Refusal
-from thermo_pacs.bundles.sides import SHORTEST_FOOT, is_pair, is_sure, sided
+from thermo_pacs.bundles.sides import SHORTEST_FOOT, disputed, is_pair, is_sure, sided
 from thermo_pacs.bundles.sight import Sight
 from thermo_pacs.bundles.views import View
 from thermo_pacs.model.anatomy import Side
@@ -85,6 +85,8 @@ def _search(bundle: Bundle, pixels: Image) -> tuple[Sight, dict[Side, Candidate]
         dimmed = np.minimum(pixels, percentiles(pixels[::2, ::2], 96)[0])
         second = Sight.of(bundle, dimmed, view.half_turned()).with_mirror(bundle)
         again = _feet(bundle, pixels, second, candidates(second, FAINT))
+        if not is_pair(again) and any(disputed(foot, other) for foot in feet for other in again):
+            raise Refusal.SIDE_UNSURE.error()
         new = [foot for foot in again if not any(same_foot(foot, other) for other in feet)]
         feet = again if is_pair(again) else _likeliest([*feet, *new])
     if bundle.metadata.thermo_pacs.close_ups and not any(foot.certainty > CONVINCING for foot in feet):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from thermo_pacs.analysis.foot_frame import towards_left_foot
-from thermo_pacs.bundles.feet import Candidate, side_by_side
+from thermo_pacs.bundles.feet import Candidate, same_foot, side_by_side
 from thermo_pacs.bundles.refusals import Refusal
 from thermo_pacs.model.anatomy import Side
 
@@ -26,6 +26,12 @@ def is_sure(foot: Candidate, least: float = SURE) -> bool:
 
 def is_pair(feet: Sequence[Candidate]) -> bool:
     return len(feet) == 2 and side_by_side(*feet)
+
+
+def disputed(one: Candidate, other: Candidate) -> bool:
+    """Whether two looks at one foot are sure of opposite sides, as they can be when it is deformed."""
+    opposite = (one.leftness > 0.5) != (other.leftness > 0.5)
+    return opposite and is_sure(one) and is_sure(other) and same_foot(one, other)
 
 
 def sided(feet: Sequence[Candidate], shape: tuple[int, ...]) -> dict[Side, Candidate]:
