@@ -85,10 +85,13 @@ def _search(bundle: Bundle, pixels: Image) -> tuple[Sight, dict[Side, Candidate]
         dimmed = np.minimum(pixels, percentiles(pixels[::2, ::2], 96)[0])
         second = Sight.of(bundle, dimmed, view.half_turned()).with_mirror(bundle)
         again = _feet(bundle, pixels, second, candidates(second, FAINT))
-        if not is_pair(again) and any(disputed(foot, other) for foot in feet for other in again):
+        if is_pair(again):
+            feet = again
+        elif any(disputed(foot, other) for foot in feet for other in again):
             raise Refusal.SIDE_UNSURE.error()
-        new = [foot for foot in again if not any(same_foot(foot, other) for other in feet)]
-        feet = again if is_pair(again) else _likeliest([*feet, *new])
+        else:
+            new = [foot for foot in again if not any(same_foot(foot, other) for other in feet)]
+            feet = _likeliest([*feet, *new])
     if bundle.metadata.thermo_pacs.close_ups and not any(foot.certainty > CONVINCING for foot in feet):
         raise Refusal.NO_FEET.error()
     return survey, sided(feet, pixels.shape)

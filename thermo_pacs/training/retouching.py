@@ -13,10 +13,9 @@ def retouched(images: Tensor, soles: Tensor, labels: Tensor) -> Batch:
     each = (len(images), 1, 1, 1)
     mirror = torch.rand(each, device=images.device) < 0.5
     other_sides = torch.cat([labels[:, :2].flip(1), labels[:, 2:]], 1)
-    images, soles, labels = (
-        torch.where(mirror, changed.flip(3), plain)
-        for plain, changed in ((images.float(), images.float()), (soles, soles), (labels, other_sides))
-    )
+    images = torch.where(mirror, images.flip(3), images).float()
+    soles = torch.where(mirror, soles.flip(3), soles)
+    labels = torch.where(mirror, other_sides.flip(3), labels)
 
     def strength(most: float) -> Tensor:
         return most * torch.empty(each, device=images.device).uniform_(-1, 1).clamp(min=0)
