@@ -53,7 +53,8 @@ def main():
         for shape in ((60, 80), (480, 640), (1024, 1280))
     }
     rng = np.random.default_rng(1000)
-    cluttered = [cv2.resize(soles_scene(rng, []).celsius, None, fx=2, fy=2) for _ in range(frames)]
+    drawn = (soles_scene(rng, []).celsius for _ in range(frames))
+    cluttered = [cv2.resize(celsius, None, fx=(scale := 640 / max(celsius.shape)), fy=scale) for celsius in drawn]
     for name, scenes in (tidy | {"Cluttered, 640×480": cluttered}).items():
         runs = [one_frame(Thermogram(celsius, Calibration.MEASURED)) for celsius in scenes]
         for step in runs[0]:

@@ -39,9 +39,14 @@ def test_the_segmenter_learns(tmp_path):
         sole = network.train()(torch.from_numpy(images).float())[:, :2].sum(1).numpy()
     truth = soles[:, 0] > 127
     assert sole[truth].mean() > sole[~truth].mean() + 0.15
+    rough, polished = (torch.load(tmp_path / f"checkpoint{stage}.pt")["network"] for stage in ("", "-polished"))
+    changed = {name for name in rough if not torch.equal(rough[name], polished[name])}
+    assert "outline.0.weight" in changed
+    assert not [name for name in changed if "running_" in name or name.startswith("stem")]
 
 
-def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path):
+@pytest.mark.parametrize("polishing", [False, True])
+def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, polishing):
     def run(checkpoint, stop=None):
         torch.manual_seed(0)
         network = torch.nn.Linear(1, 1)
@@ -54,7 +59,7 @@ def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path):
             network,
             batches,
             lambda batch: (network(batch[0]) - 3 * batch[0]).square().sum(),
-            Schedule(250, 0.1),
+            Schedule(250, 0.1, polishing=polishing),
             checkpoint,
         )
         return network.weight.item()

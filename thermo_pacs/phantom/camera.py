@@ -9,7 +9,8 @@ from thermo_pacs.phantom.canvas import smooth_noise
 
 
 def frame_shape(rng: np.random.Generator) -> tuple[int, int]:
-    return (240, 320) if rng.random() < 0.75 else (320, 240)
+    rows, columns = (240, 320) if rng.random() < 0.5 else (288, 384)
+    return (rows, columns) if rng.random() < 0.75 else (columns, rows)
 
 
 def resampled(rng: np.random.Generator, celsius: Image, shrink: float, noise_c: float) -> Image:

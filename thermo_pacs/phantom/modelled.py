@@ -59,7 +59,7 @@ def _outline(rng: np.random.Generator) -> Array:
     uniform = rng.uniform
     outline: Array = BODY + rng.normal(0, 0.007, BODY.shape)
     outline[:, 0] *= 1 + rng.normal(0.03, 0.09) * np.clip(1.2 - 2 * outline[:, 1], 0, 1)  # the heel's width
-    outline[WAIST, 0] += rng.normal(-0.014, 0.022)
+    outline[WAIST, 0] += rng.normal(-0.024, 0.02)
     outline[INNER_BALL, 0] -= uniform(0, 0.03)
     outline[BUNION, 0] -= max(0, rng.normal(-0.003, 0.02))
     outline[BALL, 1] -= uniform(0.005, 0.065)

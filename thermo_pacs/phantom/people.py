@@ -176,10 +176,18 @@ def ankle(canvas: Canvas, pose: Pose, sole_c: float) -> None:
             centre = pose.at(side * uniform(0.02, 0.13), uniform(0.2, 0.42))
             radii = np.array([uniform(0.1, 0.17), uniform(0.12, 0.26)]) * pose.length
             outline = canvas.lumpy(oval(centre, radii, pose.degrees + rng.normal(0, 12)), 0.12)
-            skin(canvas, outline, sole_c + rng.normal(0, 1.3))
+            skin(canvas, outline, rng.normal(sole_c, 1.3) if rng.random() < 0.6 else uniform(min(sole_c, 33), 35))
         if rng.random() < 0.2:  # the ankle bone
             centre = pose.at(side * uniform(0.1, 0.16) * pose.breadth, uniform(0.17, 0.33))
             skin(canvas, canvas.lumpy(oval(centre, rng.uniform(0.04, 0.09, 2) * pose.length)), rng.normal(sole_c, 1))
+
+
+def behind_toes(canvas: Canvas, poses: list[Pose], sole_c: float) -> None:
+    """The creased shirt of a patient who sits up, as the whole background of the toes."""
+    rng, uniform = canvas.rng, canvas.rng.uniform
+    centre = np.mean([pose.at(uniform(-0.3, 0.1), uniform(0.85, 1.1)) for pose in poses], axis=0)
+    outline = oval(centre, rng.uniform((0.35, 0.2), (0.9, 0.45)) * canvas.unit, rng.normal(0, 10), uniform(1, 3))
+    clothing(canvas, outline, max(sole_c + rng.normal(0, 2), canvas.room_c + 3))
 
 
 def behind_sole(canvas: Canvas, pose: Pose, sole_c: float) -> None:

@@ -6,11 +6,11 @@ import numpy as np
 
 from thermo_pacs.analysis.filters import blur
 from thermo_pacs.model.anatomy import Side
-from thermo_pacs.phantom import people, surroundings
+from thermo_pacs.phantom import fringe, people, surroundings
 from thermo_pacs.phantom.camera import frame_shape, sensed
-from thermo_pacs.phantom.canvas import FOREHEAD, Canvas, coverage, haze, oval
-from thermo_pacs.phantom.scene import Pose, Scene, placed, set_sole
-from thermo_pacs.phantom.soles import ALONG, Cutout, diseased
+from thermo_pacs.phantom.canvas import FOREHEAD, Canvas, coverage
+from thermo_pacs.phantom.scene import Pose, Scene, set_sole
+from thermo_pacs.phantom.soles import diseased
 from thermo_pacs.phantom.variety import Pairs, any_pair, warmed
 
 
@@ -37,15 +37,18 @@ def soles_scene(rng: np.random.Generator, pairs: Pairs, lone: bool = False) -> S
     elif setting > 0.15:
         if rng.random() < 0.12:
             people.drape(canvas, poses)
+        if rng.random() < 0.3:
+            people.behind_toes(canvas, poses, sole_c)
         for pose in poses:
-            for _ in range(rng.poisson(0.5)):
+            for _ in range(rng.poisson(0.6)):
                 people.behind_sole(canvas, pose, sole_c)
         if rng.random() < 0.6:
             canvas.ripple()
         if rng.random() < 0.3:  # the lens is focused on the soles
             canvas.celsius[:] = blur(canvas.celsius, uniform(0.6, 2))
     chill = rng.random() < 0.4 and not pasted
-    style = int(rng.integers(2**31))
+    with_legs = not pasted and (setting > 0.15 or rng.random() < 0.5)
+    style, soles = int(rng.integers(2**31)), {}
     for pose, sole in zip(poses, any_pair(rng, pairs), strict=False):
         own_c = sole_c + rng.normal(0, 2.5 if rng.random() < 0.15 else 0.5)
         # Both feet share a style, as a person's do.
@@ -53,16 +56,14 @@ def soles_scene(rng: np.random.Generator, pairs: Pairs, lone: bool = False) -> S
         if not pasted:  # INAOE's outlines are as jagged as its pixels
             smooth = uniform(0.4, 1.2)
             sole = replace(sole, cover=blur(sole.cover, smooth), whole=blur(sole.whole, smooth))
-        if not pasted and (setting > 0.15 or rng.random() < 0.5):
-            if rng.random() < 0.5:
-                surroundings.warm_print(canvas, pose, own_c)
-            people.ankle(canvas, pose, own_c)
-            if rng.random() < 0.2:
-                _flank(canvas, sole, pose)
-            if rng.random() < 0.4:
-                _camouflage(canvas, sole, pose)
+        soles[pose] = sole
+        if with_legs:
+            fringe.paint_behind(canvas, sole, pose, own_c)
+    for pose, sole in soles.items():  # last, so that nothing behind one foot covers the other
         ripple = uniform(0, 0.024 if rng.random() < 0.15 else 0.012)
         set_sole(canvas, scene, sole, pose, 0 if pasted else uniform(0.3, 0.8), ripple)
+        if with_legs:
+            fringe.join_leg(canvas, scene.soles[pose.side], pose)
     if scene.forehead is not None:
         scene.forehead &= canvas.marks == FOREHEAD
     noise = rng.normal(0, max(0, uniform(-0.05, 0.1)), shape).astype(np.float32)
@@ -74,9 +75,9 @@ def _poses(rng: np.random.Generator, shape: tuple[int, int], lone: bool) -> list
     uniform = rng.uniform
     splay = uniform(15, 45) if rng.random() < 0.2 else rng.normal(5, 7)
     gap = uniform(0.14, 0.22) if rng.random() < 0.15 else uniform(0.22, 0.62)
-    roll, breadth, taper = rng.normal(0, 5), rng.triangular(0.8, 1.03, 1.38), uniform(-0.15, 0.35)
-    if rng.random() < 0.06:  # pointed at the camera, feet look short and broad
-        breadth, taper = uniform(1.25, 1.55), uniform(0.1, 0.5)
+    roll, breadth, taper = rng.normal(0, 5), rng.triangular(0.78, 0.96, 1.2), rng.normal(0.04, 0.1)
+    if rng.random() < 0.1:  # pointed at the camera, feet look short and broad
+        breadth, taper = uniform(1.1, 1.5), uniform(0.1, 0.5)
     poses = []
     for side in Side:
         outward = 1 if side is Side.LEFT else -1
@@ -121,25 +122,6 @@ def _patient(canvas: Canvas, scene: Scene, poses: list[Pose]) -> None:
         scene.forehead = coverage(canvas.shape, face) > 0.5
     if rng.random() < 0.9:
         people.legs(canvas, hips, poses, skin_c)
-
-
-def _flank(canvas: Canvas, sole: Cutout, pose: Pose) -> None:
-    """A foot that is rolled a little shows a strip of its outer side, which is not sole."""
-    rng = canvas.rng
-    rolled = replace(pose, bend=pose.bend + rng.uniform(0.015, 0.055))
-    heat, cover, _ = placed(canvas, replace(sole, cover=sole.cover * np.clip((0.8 - ALONG) / 0.15, 0, 1)), rolled)
-    canvas.celsius += blur(cover > 0.5, 0.8) * (heat + np.float32(rng.normal(0, 0.7)) - canvas.celsius)
-
-
-def _camouflage(canvas: Canvas, sole: Cutout, pose: Pose) -> None:
-    """Along part of the outline, what lies behind is as warm as the sole, so that only texture and shape tell."""
-    rng, uniform = canvas.rng, canvas.rng.uniform
-    centre = pose.at(uniform(-0.2, 0.2), rng.choice([uniform(0.8, 1), uniform(0.15, 0.5), uniform(0, 1)]))
-    part = haze(coverage(canvas.shape, oval(centre, rng.uniform(0.1, 0.3, 2) * pose.length)), 0.06 * pose.length)
-    heat, cover, _ = placed(canvas, sole, pose)
-    reach = uniform(0.04, 0.1) * pose.length
-    nearby = haze(heat * cover + 1e-3 * canvas.celsius, reach) / (haze(cover, reach) + 1e-3)
-    canvas.celsius += part * (nearby + np.float32(rng.normal(0, 0.4)) - haze(canvas.celsius, reach))
 
 
 def _face_alone(canvas: Canvas, scene: Scene, poses: list[Pose]) -> None:

@@ -16,8 +16,8 @@ Pairs = Sequence[tuple[Cutout, Cutout]]
 
 def any_pair(rng: np.random.Generator, pairs: Pairs, from_above: bool = False) -> tuple[Cutout, Cutout]:
     """One of the real pairs, or a made-up one."""
-    if not pairs or rng.random() < 0.65:
-        sole = drawn_sole(rng) if rng.random() < 0.2 else modelled_sole(rng, from_above)
+    if not pairs or rng.random() < 0.7:
+        sole = drawn_sole(rng) if rng.random() < 0.12 else modelled_sole(rng, from_above)
         return sole, sole
     first, second = pairs[int(rng.integers(len(pairs)))]
     return (first, second) if rng.random() < 0.5 else (second, first)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import torch
+from pytorch_optimizer import SOAP
 from rich.console import Console
 from torch import Tensor, nn
 
@@ -17,6 +18,9 @@ class Schedule:
     steps: int
     rate: float
     decay: float = 0.02
+    # For a network that is nearly trained. A small batch's statistics would drown what is left to learn, so batch norms
+    # keep theirs, and SOAP's preconditioned steps take the place of AdamW's.
+    polishing: bool = False
 
     def rate_at(self, step: int) -> float:
         """Up quickly, level, then down to nothing over the last 60 %."""
@@ -25,6 +29,16 @@ class Schedule:
 
 def device() -> str:
     return "cuda" if torch.cuda.is_available() else "cpu"
+
+
+def _optimiser(network: nn.Module, schedule: Schedule) -> torch.optim.Optimizer:
+    groups = [
+        {"params": [weight for weight in network.parameters() if weight.ndim > 1], "weight_decay": schedule.decay},
+        {"params": [weight for weight in network.parameters() if weight.ndim <= 1], "weight_decay": 0},
+    ]
+    if schedule.polishing:
+        return SOAP(groups, betas=(0.95, 0.99), precondition_frequency=40, max_precondition_dim=400)
+    return torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
 
 
 def fit(
@@ -37,11 +51,10 @@ def fit(
     """`batches` is given the step to start from. The network ends on the CPU, in evaluation mode."""
     torch.backends.cudnn.benchmark = True
     network.to(device()).train()
-    groups = [
-        {"params": [weight for weight in network.parameters() if weight.ndim > 1], "weight_decay": schedule.decay},
-        {"params": [weight for weight in network.parameters() if weight.ndim <= 1], "weight_decay": 0},
-    ]
-    optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.99), fused=True)
+    optimiser = _optimiser(network, schedule)
+    for module in network.modules():
+        if schedule.polishing and isinstance(module, nn.BatchNorm2d):
+            module.eval()
     first = 0
     if checkpoint.exists():
         saved = torch.load(checkpoint, map_location=device())

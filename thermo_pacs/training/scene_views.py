@@ -26,7 +26,7 @@ from thermo_pacs.training.networks.sole_net import COARSE, SIZE
 INDEX = {channel: index for index, channel in enumerate(Channel)}
 HALVING = np.array([[2, 0, 0.5], [0, 2, 0.5], [0, 0, 1]])
 UP = np.array([0.0, -1.0])
-VIEWS_PER_SCENE, FIRST_SCENES, POOL = 12, 32, 400
+VIEWS_PER_SCENE, FIRST_SCENES, POOL = 16, 32, 400
 
 
 def split(subjects: Sequence[Subject]) -> tuple[Pairs, Pairs]:
@@ -148,7 +148,7 @@ class SceneViews:
             if rng.random() < 0.3:
                 return View.of_foot(points - points.mean(axis=0) + centre - corner, forward, SIZE)
             return View.of_face(centre - corner, rng.uniform(0.1, 0.5) * length, UP, SIZE)
-        if kind < 0.65 and scene.feet:
+        if kind < 0.7 and scene.feet:
             points, forward = scene.feet[rng.integers(len(scene.feet))]
             forward = forward @ rotation(rng.normal(0, 6) + 180 * (rng.random() < (0.1 if forward[1] < 0 else 0.35)))
             centre, length = points.mean(axis=0), np.ptp(points @ forward)

@@ -1,5 +1,6 @@
 """Trains the sole segmenter on simulated scenes."""
 
+import math
 import os
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -47,15 +48,19 @@ def train_segmenter(subjects: Sequence[Subject], method: Method, checkpoint: Pat
 
     cv2.setNumThreads(1)  # a forked worker would wait for ever on OpenCV's threads
 
-    def batches(first: int) -> Iterator[Batch]:
-        stream = Stream(split(subjects)[0], method.batch, (method.seed, first))
-        recent: deque[Batch] = deque(maxlen=USES * ECHO_DELAY)
+    def batches(size: int, first: int) -> Iterator[Batch]:
+        stream = Stream(split(subjects)[0], size, (method.seed, size, first))
+        recent: deque[Batch] = deque(maxlen=USES * ECHO_DELAY if workers else 1)
         for batch in DataLoader(stream, None, num_workers=workers, pin_memory=workers > 0):
             recent.appendleft(tuple(tensor.to(device(), non_blocking=True) for tensor in batch))
             for age in range(0, len(recent), ECHO_DELAY):
                 yield retouched(*recent[age])
 
-    fit(network, batches, partial(_loss, network), Schedule(method.steps, method.rate), checkpoint)
+    loss = partial(_loss, network)
+    fit(network, partial(batches, method.batch), loss, Schedule(method.steps, method.rate), checkpoint)
+    network.stem.requires_grad_(False)  # its gradient costs a tenth of a step
+    polish = Schedule(math.ceil(method.steps / 4), method.rate / 5, polishing=True)
+    fit(network, partial(batches, 2 * method.batch), loss, polish, checkpoint.with_stem(f"{checkpoint.stem}-polished"))
     return network
 
 
@@ -69,7 +74,7 @@ def _loss(network: SoleNet, batch: Batch) -> Tensor:
     found = outline.sigmoid()
     slack = 200  # keeps Dice defined on a view without soles
     dice = (2 * (found * sole).sum((1, 2, 3)) + slack) / ((found + sole).sum((1, 2, 3)) + slack)
-    loss = 4 * entropy(outline, sole) + 1.5 * (1 - dice.mean())
+    loss = 7 * entropy(outline, sole) + 2.5 * (1 - dice.mean())
     for channel, weight in WEIGHTS.items():
         loss = loss + weight * entropy(logits[channel], small[channel])
 
@@ -79,5 +84,5 @@ def _loss(network: SoleNet, batch: Batch) -> Tensor:
     soles = small[Channel.LEFT] + small[Channel.RIGHT]
     whole = soles + small[Channel.MISSING]
     left, along = small[Channel.LEFT] / (soles + 1e-6), small[Channel.ALONG] / (whole + 1e-6)
-    loss = loss + 0.4 * over(soles, entropy(logits[Channel.LEFT], left, reduction="none"))
+    loss = loss + 0.6 * over(soles, entropy(logits[Channel.LEFT], left, reduction="none"))
     return loss + 1.5 * over(whole, (logits[Channel.ALONG].sigmoid() - along.clamp(max=1)).abs())

@@ -1,0 +1,67 @@
+"""What lies along a sole's outline and makes it hard to see."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from thermo_pacs.analysis.filters import blur
+from thermo_pacs.model.arrays import Mask
+from thermo_pacs.phantom import people, surroundings
+from thermo_pacs.phantom.canvas import Canvas, coverage, haze, oval
+from thermo_pacs.phantom.scene import Pose, placed
+from thermo_pacs.phantom.soles import ALONG, Cutout
+
+
+def paint_behind(canvas: Canvas, sole: Cutout, pose: Pose, sole_c: float) -> None:
+    if canvas.rng.random() < 0.5:
+        surroundings.warm_print(canvas, pose, sole_c)
+    people.ankle(canvas, pose, sole_c)
+    for chance, paint in ((0.2, _flank), (0.3, _decoys), (0.4, _camouflage)):
+        if canvas.rng.random() < chance:
+            paint(canvas, sole, pose)
+
+
+def _flank(canvas: Canvas, sole: Cutout, pose: Pose) -> None:
+    """A foot that is rolled a little shows a strip of its outer side, which is not sole."""
+    rng = canvas.rng
+    rolled = replace(pose, bend=pose.bend + rng.uniform(0.015, 0.055))
+    heat, cover, _ = placed(canvas, replace(sole, cover=sole.cover * np.clip((0.8 - ALONG) / 0.15, 0, 1)), rolled)
+    canvas.celsius += blur(cover > 0.5, 0.8) * (heat + np.float32(rng.normal(0, 0.7)) - canvas.celsius)
+
+
+def join_leg(canvas: Canvas, sole: Mask, pose: Pose) -> None:
+    """Beside the arch and behind the heel the skin runs on towards the leg, growing warmer, with no edge to show."""
+    rng, uniform = canvas.rng, canvas.rng.uniform
+    for chance, place, radii in ((0.6, (-0.15, 0.36), (0.1, 0.22)), (0.3, (0.05, 0.1), (0.2, 0.17))):
+        if rng.random() < chance:
+            outline = oval(
+                pose.at(*rng.normal(place, (0.02, 0.05))), rng.normal(radii, 0.02) * pose.length, pose.degrees
+            )
+            part = haze(coverage(canvas.shape, outline), 0.04 * pose.length)
+            slope = np.clip(2 - 2 * haze(sole.astype(np.float32), uniform(0.015, 0.06) * pose.length), 0, 1)
+            blended = blur(canvas.celsius, max(0.4, uniform(0, 0.02) * pose.length))
+            canvas.celsius += part * (blended - canvas.celsius + max(0, uniform(-1, 2.5)) * slope)
+
+
+def _decoys(canvas: Canvas, sole: Cutout, pose: Pose) -> None:
+    """Folds that end just beyond the forefoot and are about as warm, so that theirs is the stronger edge."""
+    rng = canvas.rng
+    heat, cover, _ = placed(canvas, sole, pose)
+    edge = np.argwhere(np.abs(cover - 0.5) < 0.3)[:, ::-1]
+    front = edge[(edge - pose.heel) @ (pose.at(0, 1) - pose.heel) > 0.7 * pose.length**2]
+    for x, y in rng.permutation(front)[: rng.integers(1, 3)]:
+        outline = oval(
+            (x, y), rng.uniform((0.03, 0.06), (0.1, 0.25)) * pose.length, rng.uniform(0, 180), rng.uniform(1, 3)
+        )
+        people.clothing(canvas, outline, heat[y, x] + rng.normal(0, 0.8))
+
+
+def _camouflage(canvas: Canvas, sole: Cutout, pose: Pose) -> None:
+    """Along part of the outline, what lies behind is as warm as the sole, so that only texture and shape tell."""
+    rng, uniform = canvas.rng, canvas.rng.uniform
+    centre = pose.at(uniform(-0.2, 0.2), rng.choice([uniform(0.8, 1), uniform(0.15, 0.5), uniform(0, 1)]))
+    part = haze(coverage(canvas.shape, oval(centre, rng.uniform(0.1, 0.3, 2) * pose.length)), 0.06 * pose.length)
+    heat, cover, _ = placed(canvas, sole, pose)
+    reach = uniform(0.04, 0.1) * pose.length
+    nearby = haze(heat * cover + 1e-3 * canvas.celsius, reach) / (haze(cover, reach) + 1e-3)
+    canvas.celsius += part * (nearby + np.float32(rng.normal(0, 0.4)) - haze(canvas.celsius, reach))
