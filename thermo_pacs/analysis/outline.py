@@ -8,7 +8,7 @@ from thermo_pacs.model.arrays import Image, Mask
 # How much a clear edge in the heat counts against the network's own opinion.
 TRUST = 2.0
 # A pixel over a quarter background is left out, so that turning a frame does not cool its soles. Set on INAOE.
-LEAST_LIKENESS = 0.72
+LEAST_LIKENESS = 0.75
 
 
 def snapped(chance: Image, pixels: Image, scale: float) -> Mask:
