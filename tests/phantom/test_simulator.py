@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from tests.support import inaoe
 from thermo_pacs.model.anatomy import Side
+from thermo_pacs.phantom import fringe
 from thermo_pacs.phantom.clinic import phantom
 from thermo_pacs.phantom.simulator import soles_scene
 from thermo_pacs.phantom.soles import shipped_mean_sole
@@ -21,6 +22,13 @@ def test_a_scene_is_repeatable_and_has_the_right_foot_on_the_left(seed):
     right, left = (scene.soles[side] for side in Side)
     assert not (right & left).any()
     assert np.nonzero(right)[1].mean() < np.nonzero(left)[1].mean()
+
+
+def test_what_lies_behind_one_foot_does_not_cover_the_other(monkeypatch):
+    monkeypatch.setattr(fringe, "paint_behind", lambda canvas, *_: canvas.celsius.fill(1000))
+    scenes = [soles_scene(np.random.default_rng(seed), []) for seed in range(5)]
+    assert any(scene.celsius.max() > 900 for scene in scenes)
+    assert all(np.median(scene.celsius[sole]) < 500 for scene in scenes for sole in scene.soles.values())
 
 
 @given(seeds)

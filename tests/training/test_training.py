@@ -33,6 +33,7 @@ def test_train_writes_a_bundle_that_the_service_loads(network, kind, tmp_path):
 
 
 def test_the_segmenter_learns(tmp_path):
+    (tmp_path / "checkpoint-polished.pt").write_text("left by an earlier run, and not to be resumed")
     network = train_segmenter([], method("sole_segmenter", steps=16, pretrained=False), tmp_path / "checkpoint.pt")
     images, soles, _ = SceneViews([], (99,)).batch(16)
     with torch.no_grad():

@@ -41,6 +41,9 @@ class Stream(IterableDataset[Batch]):
 
 def train_segmenter(subjects: Sequence[Subject], method: Method, checkpoint: Path) -> SoleNet:
     torch.manual_seed(method.seed)
+    polished = checkpoint.with_stem(f"{checkpoint.stem}-polished")
+    if not checkpoint.exists():  # or an earlier run's polish would take the place of this run
+        polished.unlink(missing_ok=True)
     network = SoleNet(method.pretrained and not checkpoint.exists())
     network.to(memory_format=torch.channels_last)
     # Without a GPU the cores are needed for the steps.
@@ -60,7 +63,7 @@ def train_segmenter(subjects: Sequence[Subject], method: Method, checkpoint: Pat
     fit(network, partial(batches, method.batch), loss, Schedule(method.steps, method.rate), checkpoint)
     network.stem.requires_grad_(False)  # its gradient costs a tenth of a step
     polish = Schedule(math.ceil(method.steps / 4), method.rate / 5, polishing=True)
-    fit(network, partial(batches, 2 * method.batch), loss, polish, checkpoint.with_stem(f"{checkpoint.stem}-polished"))
+    fit(network, partial(batches, 2 * method.batch), loss, polish, polished)
     return network
 
 
