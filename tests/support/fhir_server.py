@@ -57,7 +57,8 @@ class FhirServer:
         self.stop()
 
     def request(self, method, path="", **arguments):
-        headers = {"Content-Type": "application/fhir+json"}
+        # Node drops an idle connection after a few seconds, and a request that is just reusing it with it.
+        headers = {"Content-Type": "application/fhir+json", "Connection": "close"}
         response = self._http.request(method, f"{self.url}/{path}", headers=headers, timeout=120, **arguments)
         assert response.ok, response.text
         return response.json()
