@@ -4,7 +4,7 @@ import pytest
 from tests.support.soles import pair
 from thermo_pacs.bundles.channels import Channel
 from thermo_pacs.bundles.feet import Candidate
-from thermo_pacs.bundles.sides import sided
+from thermo_pacs.bundles.sides import disputed, sided
 from thermo_pacs.bundles.sight import Sight
 from thermo_pacs.bundles.views import View
 from thermo_pacs.model.anatomy import Side
@@ -33,6 +33,14 @@ def foot(whole, leftness, amputated=False):
 def assert_unsure(*feet):
     with pytest.raises(RefusalError, match="not certain which side"):
         sided(feet, SHAPE)
+
+
+def test_only_sure_and_opposite_looks_at_one_foot_dispute_its_side():
+    left = foot(SOLES[Side.LEFT], 0.99)
+    assert disputed(left, foot(SOLES[Side.LEFT], 0.01))
+    assert not disputed(left, foot(SOLES[Side.LEFT], 0.3))
+    assert not disputed(left, foot(SOLES[Side.LEFT], 0.95))
+    assert not disputed(left, foot(SOLES[Side.RIGHT], 0.01))
 
 
 def test_a_lone_foot_must_be_surer_than_one_of_a_pair():

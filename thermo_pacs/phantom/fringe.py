@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from thermo_pacs.analysis.filters import blur
+from thermo_pacs.analysis.filters import blur, points_of
 from thermo_pacs.model.arrays import Mask
 from thermo_pacs.phantom import people, surroundings
 from thermo_pacs.phantom.canvas import Canvas, coverage, haze, oval
@@ -47,7 +47,7 @@ def _decoys(canvas: Canvas, sole: Cutout, pose: Pose) -> None:
     """Folds that end just beyond the forefoot and are about as warm, so that theirs is the stronger edge."""
     rng = canvas.rng
     heat, cover, _ = placed(canvas, sole, pose)
-    edge = np.argwhere(np.abs(cover - 0.5) < 0.3)[:, ::-1]
+    edge = points_of(np.abs(cover - 0.5) < 0.3)
     front = edge[(edge - pose.heel) @ (pose.at(0, 1) - pose.heel) > 0.7 * pose.length**2]
     for x, y in rng.permutation(front)[: rng.integers(1, 3)]:
         outline = oval(
