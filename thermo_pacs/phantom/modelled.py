@@ -51,7 +51,7 @@ def modelled_sole(rng: np.random.Generator, from_above: bool = False) -> Cutout:
     hollow = sum(uniform(0.2, 1) * np.clip(-bulge, 0, 1) for bulge in bulges) * np.clip(3 * blur(cover, 2) - 1.5, 0, 1)
     relief = uniform(0.4, 2) * hollow - uniform(0, 0.6) * np.clip(bulges[1], 0, 1) + blur(own, uniform(0.6, 2))
     wrinkles = uniform(0, 0.15) * smooth_noise(rng, SHAPE, uniform(8, 25), uniform(0.15, 0.6))
-    heat = pattern(rng, cover > 0.5, uniform(0.5, 1.3)) + blur(relief, uniform(0.5, 1.2)) + wrinkles
+    heat = pattern(rng, cover > 0.5, uniform(0.5, 1.3)) + blur(relief, uniform(0.6, 1.8)) + wrinkles
     return Cutout(np.asarray(heat, np.float32), cover, cover)
 
 

@@ -16,7 +16,7 @@ def clothing(canvas: Canvas, outline: Array, celsius: float) -> None:
         canvas.lumpy(outline),
         celsius,
         mottle=uniform(0.1, 1.3) * contrast,
-        folds=uniform(0.1, 2) * contrast,
+        folds=uniform(0.1, 3.2) * contrast,
         rim=uniform(-2, 1) * contrast * (canvas.rng.random() < 0.6),
         dome=uniform(-2, 1.5) * contrast,
         glow=max(0, uniform(-1, 2)) * contrast,

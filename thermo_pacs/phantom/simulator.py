@@ -37,7 +37,7 @@ def soles_scene(rng: np.random.Generator, pairs: Pairs, lone: bool = False) -> S
     elif setting > 0.15:
         if rng.random() < 0.12:
             people.drape(canvas, poses)
-        if rng.random() < 0.3:
+        if rng.random() < 0.38:
             people.behind_toes(canvas, poses, sole_c)
         for pose in poses:
             for _ in range(rng.poisson(0.6)):

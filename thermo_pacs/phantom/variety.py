@@ -7,18 +7,21 @@ import numpy as np
 
 from thermo_pacs.analysis.filters import blur
 from thermo_pacs.model.arrays import Array
-from thermo_pacs.phantom.canvas import smooth_noise
+from thermo_pacs.phantom.canvas import coverage, oval, smooth_noise
 from thermo_pacs.phantom.modelled import modelled_sole
-from thermo_pacs.phantom.soles import ALONG, SHAPE, Cutout, drawn_sole
+from thermo_pacs.phantom.soles import ALONG, LENGTH, SHAPE, Cutout, drawn_sole, pixels
 
 Pairs = Sequence[tuple[Cutout, Cutout]]
+# The heel's fat pad and the ball, as centres and radii. Their edges lie just inside the outline and can pass for it.
+PADS = (((0, 0.14), (0.1, 0.115)), ((-0.1, 0.71), (0.075, 0.085)), ((0.07, 0.68), (0.1, 0.08)))
 
 
 def any_pair(rng: np.random.Generator, pairs: Pairs, from_above: bool = False) -> tuple[Cutout, Cutout]:
     """One of the real pairs, or a made-up one."""
     if not pairs or rng.random() < 0.7:
         sole = drawn_sole(rng) if rng.random() < 0.12 else modelled_sole(rng, from_above)
-        return sole, sole
+        # Deformity and swelling often strike one foot alone.
+        return sole, modelled_sole(rng, from_above) if rng.random() < 0.15 else sole
     first, second = pairs[int(rng.integers(len(pairs)))]
     return (first, second) if rng.random() < 0.5 else (second, first)
 
@@ -29,6 +32,11 @@ def warmed(rng: np.random.Generator, sole: Cutout, mean_c: float, room_c: float,
     # A sharper camera than INAOE's shows more of the toes' pads and creases.
     heat = heat + (heat - blur(heat, uniform(2, 5))) * uniform(-0.4, 1.4) * np.clip((ALONG - 0.5) / 0.2, 0.3, 1)
     heat = heat + uniform(0, 0.4) * smooth_noise(rng, SHAPE, uniform(15, 50))
+    heat = heat + max(0, uniform(-0.1, 0.22)) * smooth_noise(rng, SHAPE, uniform(6, 14))  # blotches over small vessels
+    for place, radii in PADS:
+        if rng.random() < 0.4:
+            pad = oval(pixels(rng.normal(place, 0.012)), rng.normal(radii, 0.012) * LENGTH, rng.normal(0, 12))
+            heat = heat + rng.normal(-0.3, 0.6) * blur(coverage(SHAPE, pad), uniform(2, 6))
     if rng.random() < 0.3:  # toes that are flushed, or cooler than the ball of the foot
         heat = heat + uniform(-2.5, 2.5) * np.clip((ALONG - uniform(0.7, 0.82)) / uniform(0.05, 0.15), 0, 1)
     if chill:  # toes as cold as the room or, where sweat evaporates, colder
