@@ -1,10 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from tests.support.soles import pair
-from thermo_pacs.bundles.bundle import shipped
+from thermo_pacs.bundles.bundle import load, shipped
+from thermo_pacs.bundles.channels import Channel
 from thermo_pacs.bundles.examine import examine
 from thermo_pacs.bundles.refusals import Refusal
+from thermo_pacs.bundles.views import View
 from thermo_pacs.model.anatomy import Side, Site
 from thermo_pacs.model.region import Region
 from thermo_pacs.model.thermogram import Calibration, Thermogram
@@ -65,6 +69,22 @@ def test_a_lone_foot_must_agree_with_the_stated_laterality():
     assert_found(agreeing, scene.soles)
     assert agreeing.findings.notes == ("Only the left foot was found in the frame.",)
     assert_refused(seen(scene.celsius, laterality=Side.RIGHT), Refusal.SIDE_CONTRADICTED)
+
+
+def test_a_lone_foot_is_refused_when_a_second_search_is_sure_of_the_other_side(monkeypatch):
+    celsius, bundle = pair(sides=[Side.LEFT]).celsius, load("sole_segmenter")
+    order = list(range(len(bundle.outputs)))
+    fickle = replace(bundle, network=lambda batch: bundle.network(batch)[:, order])
+    thermogram = Thermogram(celsius, Calibration.MEASURED)
+    assert list(examine(thermogram, [fickle]).segmentation.soles) == [Side.LEFT]
+
+    def change_its_mind(view, turned=View.half_turned):
+        left, right = bundle.outputs[Channel.LEFT], bundle.outputs[Channel.RIGHT]
+        order[left], order[right] = right, left
+        return turned(view)
+
+    monkeypatch.setattr(View, "half_turned", change_its_mind)  # as the second search begins
+    assert_refused(examine(thermogram, [fickle]), Refusal.SIDE_UNSURE)
 
 
 def test_crossed_legs_are_refused():
