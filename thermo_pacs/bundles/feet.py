@@ -19,6 +19,7 @@ from thermo_pacs.model.region import Region
 
 MOST_CANDIDATES, USUAL_LOOKS, MOST_LOOKS = 4, 3, 5
 STEP_BACK = 1.6
+REACH = 3  # how far an outline may still move outwards, in a view's pixels
 LEAST_DOUBT = 0.025  # below it, a second look in a mirror gains nothing on simulated scenes
 LEAST_OVERLAP = 0.7  # of two networks' outlines of one foot, as IoU
 WIDEST = 0.55  # of a single foot, in lengths
@@ -83,14 +84,19 @@ class Candidate:
         between = cv2.invertAffineTransform(self.sight.view.to_frame) @ np.vstack([view.to_frame, [0, 0, 1]])
         return View(between, view.size).sample(self.mask.astype(np.uint8), cv2.INTER_NEAREST) > 0
 
-    def region(self, pixels: Image, readable: Mask) -> Region | None:
-        """The sole in the frame's own pixels."""
+    @cached_property
+    def chance(self) -> Image:
+        """Of being this sole and no other, for each pixel of the view."""
+        near = cv2.dilate(self.mask.astype(np.uint8), np.ones((2 * REACH + 1,) * 2, np.uint8)) > 0
+        others = cv2.dilate(((self.sight.sole > 0.5) & ~self.mask).astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
+        return np.asarray(self.sight.sole * (self.mask | (near & ~others)), np.float32)
+
+    def region(self, pixels: Image, readable: Mask, odds: Image | float = 1) -> Region | None:
+        """The sole in the frame's own pixels. `odds` weigh in with what is known from elsewhere."""
         view = self.sight.view
-        box = view.box(pixels.shape, Region.of(self.mask).box, margin=5)
-        mine = (cv2.dilate(self.mask.astype(np.uint8), np.ones((3, 3), np.uint8)) > 0) & (
-            self.mask | (self.sight.sole <= 0.5)
-        )
-        mask = snapped(view.onto(self.sight.sole * mine, box), pixels[box], view.scale) & readable[box]
+        box = view.box(pixels.shape, Region.of(self.mask).box, margin=REACH + 2)
+        chance = self.chance * odds / (self.chance * (odds - 1) + 1)
+        mask = snapped(view.onto(chance, box), pixels[box], view.scale) & readable[box]
         return Region.of(mask, box[0].start, box[1].start) if mask.any() else None
 
     def amputated(self, shape: tuple[int, ...]) -> Region | None:

@@ -13,6 +13,7 @@ from thermo_pacs.bundles.forehead import patients_forehead
 from thermo_pacs.bundles.refusals import Refusal
 from thermo_pacs.bundles.sides import SHORTEST_FOOT, disputed, is_pair, is_sure, sided
 from thermo_pacs.bundles.sight import Sight
+from thermo_pacs.bundles.symmetry import odds_by_symmetry
 from thermo_pacs.bundles.views import View
 from thermo_pacs.model.anatomy import Side
 from thermo_pacs.model.arrays import Image, Mask
@@ -43,8 +44,8 @@ def segment(thermogram: Thermogram, bundle: Bundle, mirrored: bool = False) -> S
     if len(feet) == 1 and thermogram.laterality not in (None, truly(*feet)):
         raise Refusal.SIDE_CONTRADICTED.error()
     found, notes = {}, []
-    for side, foot in feet.items():
-        if (region := foot.region(pixels, readable)) is None:
+    for (side, foot), odds in zip(feet.items(), odds_by_symmetry(list(feet.values())), strict=True):
+        if (region := foot.region(pixels, readable, odds)) is None:
             raise Refusal.NO_FEET.error()
         if foot.is_cut_off(region, pixels.shape):
             notes.append(f"The {truly(side)} foot is cut off by the frame and was not analysed.")
