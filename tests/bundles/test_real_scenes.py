@@ -1,5 +1,6 @@
 """Real frames that the segmenter was never trained on."""
 
+import cv2
 import numpy as np
 import pytest
 
@@ -19,7 +20,7 @@ def test_masks_and_sides_in_another_clinic_in_every_quarter_turn():
     for index, (pixels, truth) in enumerate(iactec_scenes(data("scenes-iactec").parent)):
         tally.add(pixels, truth, index % 4)
     assert (len(tally.dices), tally.refused, tally.wrong_sides) == (50, 0, 0)
-    assert np.mean(tally.dices) > 0.965
+    assert np.mean(tally.dices) > 0.974
     assert np.mean(tally.dices, axis=1).min() > 0.93
 
 
@@ -48,6 +49,18 @@ def test_a_deformed_lone_sole_never_gets_the_other_side(turns):
     (subject,) = (subject for subject in inaoe.subjects() if subject.name == "DM058")
     examination = seen(load("sole_segmenter"), np.rot90(subject.feet[Side.RIGHT], turns), Calibration.MEASURED)
     assert Side.LEFT not in examination.segmentation.soles
+
+
+def test_a_foot_that_is_nearly_a_stump_keeps_its_regions_when_it_is_turned():
+    (subject,) = (subject for subject in inaoe.subjects() if subject.name == "DM058")
+    bundle, (celsius, _) = load("sole_segmenter"), subject.in_a_room(shape=(288, 384))
+    means = []
+    for degrees in (0, 20, -20):
+        turn = cv2.getRotationMatrix2D((192, 144), degrees, 1)
+        turned = cv2.warpAffine(celsius, turn, (384, 288), borderMode=cv2.BORDER_REPLICATE)
+        foot = seen(bundle, turned, Calibration.MEASURED).findings.feet[Side.RIGHT]
+        means.append([part.mean_c for part in foot.angiosomes.values()])
+    assert np.abs(np.subtract(means[1:], means[0])).max() < 0.15
 
 
 def test_a_throat_seen_from_below_is_no_forehead():

@@ -96,12 +96,12 @@ def lay_out(
     )
 
 
-def lay_out_all(found: dict[Side, tuple[Region, Array, Region | None]]) -> dict[Side, Sole]:
+def lay_out_all(found: dict[Side, tuple[Region, Array, Region | None]], short: float = SHORT) -> dict[Side, Sole]:
     """From each sole's region, toe direction and missing part. A stump takes its length from the other foot."""
     soles = {side: lay_out(region, side, toes, missing) for side, (region, toes, missing) in found.items()}
     for side, (region, toes, missing) in found.items():
         other = soles.get(side.other)
-        if other and soles[side].along[region.mask].max() * soles[side].frame.length < SHORT * other.frame.length:
+        if other and soles[side].along[region.mask].max() * soles[side].frame.length < short * other.frame.length:
             soles[side] = lay_out(region, side, toes, missing, other.frame.length)
     return soles
 

@@ -20,7 +20,7 @@ from thermo_pacs.model.region import Region
 MOST_CANDIDATES, USUAL_LOOKS, MOST_LOOKS = 4, 3, 5
 STEP_BACK = 1.6
 REACH = 3  # how far an outline may still move outwards, in a view's pixels
-LEAST_DOUBT = 0.025  # below it, a second look in a mirror gains nothing on simulated scenes
+LEAST_DOUBT = 0.02  # below it, a second look in a mirror gains nothing on simulated scenes
 LEAST_OVERLAP = 0.7  # of two networks' outlines of one foot, as IoU
 WIDEST = 0.55  # of a single foot, in lengths
 # Within NEAR_EDGE lengths of its tip, a whole heel or row of toes has at most half of the foot's width.

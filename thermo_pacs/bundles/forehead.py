@@ -19,7 +19,7 @@ HEIGHT, DIAMETER = (-0.15, 1.7), (0.07, 0.85)
 LEAST_SWAY = 0.4
 LEAST_FACE = 0.03  # of a close-up
 # A throat and chin seen from below are a face only faintly.
-LEAST_CERTAINTY = 0.84
+LEAST_CERTAINTY = 0.87
 # A forehead has no edge to be sure of, so it is drawn around its likeliest point.
 LEAST_PEAK = 0.4
 

@@ -29,6 +29,9 @@ CLINIC_C = (10, 44)
 FAINT, LEAST_CERTAINTY, SHAPELESS_CERTAINTY, CONVINCING = 0.25, 0.85, 0.92, 0.95
 MOST_TOP = 0.35
 LEAST_TOP = 0.02  # of the survey; a wrist can pass for less
+# Of the other foot's length. On a foot this short the network sees an amputation in some turns only, and the regions
+# would jump. INAOE's other pairs are all above 0.9.
+DOUBTFULLY_SHORT = 0.88
 
 
 def segment(thermogram: Thermogram, bundle: Bundle, mirrored: bool = False) -> Segmentation:
@@ -53,7 +56,7 @@ def segment(thermogram: Thermogram, bundle: Bundle, mirrored: bool = False) -> S
             found[side] = (_as_cut_out(region, readable), foot.forward, foot.amputated(pixels.shape))
     if not found:
         raise Refusal.CUT_OFF.error()
-    soles = {truly(side): sole for side, sole in lay_out_all(found).items()}
+    soles = {truly(side): sole for side, sole in lay_out_all(found, DOUBTFULLY_SHORT).items()}
     if len(feet) == 1:
         notes.append(f"Only the {truly(*feet)} foot was found in the frame.")
     notes += [f"Part of the {side} foot seems to be missing." for side, sole in soles.items() if sole.incomplete]
