@@ -1,4 +1,4 @@
-"""Lays one sole over the other. The standard sole matches their outlines; this then matches creases and the arch."""
+"""Lays one sole over the other: their heat, once the standard sole has matched their outlines, or their masks."""
 
 from functools import cache
 
