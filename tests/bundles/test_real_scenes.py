@@ -1,6 +1,5 @@
 """Real frames that the segmenter was never trained on."""
 
-import cv2
 import numpy as np
 import pytest
 
@@ -12,6 +11,7 @@ from thermo_pacs.cameras.files import read_camera_file
 from thermo_pacs.model.anatomy import Side
 from thermo_pacs.model.thermogram import Calibration
 from thermo_pacs.training.evaluation.foreheads import forehead_figures
+from thermo_pacs.training.evaluation.measurements import rotated
 from thermo_pacs.training.evaluation.segmentation import Tally, grey, iactec_scenes, seen
 
 
@@ -56,9 +56,7 @@ def test_a_foot_that_is_nearly_a_stump_keeps_its_regions_when_it_is_turned():
     bundle, (celsius, _) = load("sole_segmenter"), subject.in_a_room(shape=(288, 384))
     means = []
     for degrees in (0, 20, -20):
-        turn = cv2.getRotationMatrix2D((192, 144), degrees, 1)
-        turned = cv2.warpAffine(celsius, turn, (384, 288), borderMode=cv2.BORDER_REPLICATE)
-        foot = seen(bundle, turned, Calibration.MEASURED).findings.feet[Side.RIGHT]
+        foot = seen(bundle, rotated(celsius, degrees), Calibration.MEASURED).findings.feet[Side.RIGHT]
         means.append([part.mean_c for part in foot.angiosomes.values()])
     assert np.abs(np.subtract(means[1:], means[0])).max() < 0.15
 

@@ -31,7 +31,7 @@ def measurement_figures(bundle: Bundle, subjects: Sequence[Subject]) -> Iterator
         celsius, masks = subject.in_a_room(shape=(288, 384))
         given.append(measure(Thermogram(celsius, Calibration.MEASURED), Segmentation(upright(masks))).findings)
         found.append(seen(bundle, celsius, Calibration.MEASURED).findings)
-        turned = seen(bundle, _turned(celsius, 20), Calibration.MEASURED).findings
+        turned = seen(bundle, rotated(celsius, 20), Calibration.MEASURED).findings
         moves.append(np.abs(_means(turned) - _means(found[-1])))
     for name, results in (("given the database's masks", given), ("end to end", found)):
         errors = [
@@ -54,7 +54,7 @@ def measurement_figures(bundle: Bundle, subjects: Sequence[Subject]) -> Iterator
     yield figure("planted 25 mm, 3 °C patches found", sum(hits), len(hits))
 
 
-def _turned(celsius: Image, degrees: float) -> Array:
+def rotated(celsius: Image, degrees: float) -> Array:
     turn = cv2.getRotationMatrix2D((celsius.shape[1] / 2, celsius.shape[0] / 2), degrees, 1)
     return cv2.warpAffine(celsius, turn, celsius.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
 
