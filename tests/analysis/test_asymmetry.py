@@ -7,7 +7,7 @@ from tests.support.soles import measured, pair, warmer
 from thermo_pacs.model.anatomy import Angiosome, Side, Site
 from thermo_pacs.model.findings import Limits
 from thermo_pacs.model.thermogram import Calibration
-from thermo_pacs.phantom.soles import with_patch, without_forefoot, without_toes
+from thermo_pacs.phantom.disease import with_patch, without_forefoot, without_toes
 
 
 @given(st.floats(-4, 4))

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from tests.support.soles import laid_out, measured, pair
 from thermo_pacs.model.anatomy import Angiosome, Side, Site
-from thermo_pacs.phantom.soles import without_forefoot, without_toes
+from thermo_pacs.phantom.disease import without_forefoot, without_toes
 
 
 def test_the_medial_parts_face_the_other_foot_and_the_plantar_ones_the_toes():

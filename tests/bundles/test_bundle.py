@@ -14,7 +14,7 @@ from thermo_pacs.model.anatomy import Side
 from thermo_pacs.model.errors import BundleError
 from thermo_pacs.model.thermogram import Calibration, Thermogram
 from thermo_pacs.phantom.clinic import phantom
-from thermo_pacs.phantom.unusable import tops_scene
+from thermo_pacs.phantom.tops import tops_scene
 from thermo_pacs.training.evaluation.figures import dice
 
 

@@ -15,8 +15,8 @@ from thermo_pacs.model.thermogram import Calibration, Thermogram
 from thermo_pacs.phantom import people
 from thermo_pacs.phantom.canvas import Canvas
 from thermo_pacs.phantom.clinic import phantom
-from thermo_pacs.phantom.soles import without_forefoot, without_toes
-from thermo_pacs.phantom.unusable import tops_scene
+from thermo_pacs.phantom.disease import without_forefoot, without_toes
+from thermo_pacs.phantom.tops import tops_scene
 from thermo_pacs.training.evaluation.figures import dice
 
 

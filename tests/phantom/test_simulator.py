@@ -6,9 +6,10 @@ from tests.support import inaoe
 from thermo_pacs.model.anatomy import Side
 from thermo_pacs.phantom import fringe
 from thermo_pacs.phantom.clinic import phantom
+from thermo_pacs.phantom.footless import footless_scene
 from thermo_pacs.phantom.simulator import soles_scene
 from thermo_pacs.phantom.soles import shipped_mean_sole
-from thermo_pacs.phantom.unusable import footless_scene, tops_scene
+from thermo_pacs.phantom.tops import tops_scene
 from thermo_pacs.training.mean_sole import mean_sole
 
 seeds = st.integers(0, 2**32)

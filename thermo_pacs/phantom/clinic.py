@@ -10,8 +10,9 @@ from thermo_pacs.model.anatomy import Side
 from thermo_pacs.model.arrays import Mask
 from thermo_pacs.phantom import people
 from thermo_pacs.phantom.canvas import FOREHEAD, Canvas, limb, oval
+from thermo_pacs.phantom.disease import with_patch
 from thermo_pacs.phantom.scene import Pose, Scene, set_sole
-from thermo_pacs.phantom.soles import drawn_sole, with_patch
+from thermo_pacs.phantom.soles import drawn_sole
 
 DRAWN_AT = (480, 640)
 FIRST_METATARSAL_HEAD = (-0.105, 0.715)

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from thermo_pacs.analysis.filters import blur, points_of
-from thermo_pacs.model.arrays import Array, Image, Mask
+from thermo_pacs.model.arrays import Image, Mask
 from thermo_pacs.phantom import people, surroundings
 from thermo_pacs.phantom.canvas import Canvas, coverage, haze, oval, rotation, rounded
 from thermo_pacs.phantom.scene import Pose, placed
@@ -15,6 +15,8 @@ from thermo_pacs.phantom.soles import ALONG, Cutout
 def paint_behind(canvas: Canvas, sole: Cutout, pose: Pose, sole_c: float) -> None:
     if canvas.rng.random() < 0.5:
         surroundings.warm_print(canvas, pose, sole_c)
+    if canvas.rng.random() < 0.04:
+        people.crossed_leg(canvas, pose, sole_c)
     people.ankle(canvas, pose, sole_c)
     if canvas.rng.random() < 0.2:
         _flank(canvas, sole, pose)
@@ -50,9 +52,9 @@ def _heel_halo(canvas: Canvas, heat: Image, cover: Image, pose: Pose) -> None:
     """The couch is warmest where the heel sinks into it, and can be warmer than a cold heel."""
     rng, uniform = canvas.rng, canvas.rng.uniform
     dent = oval(pose.at(rng.normal(0, 0.05), uniform(0.02, 0.14)), rng.uniform((0.12, 0.06), (0.3, 0.16)) * pose.length)
-    sunk = coverage(canvas.shape, dent) * cover
-    heel_c = _heat_within(dent, heat, cover)
-    halo = np.minimum(haze(sunk, uniform(0.025, 0.09) * pose.length) * uniform(1, 3), 1)
+    under = coverage(canvas.shape, dent)
+    heel_c = _heat_within(under, heat, cover)
+    halo = np.minimum(haze(under * cover, uniform(0.025, 0.09) * pose.length) * uniform(1, 3), 1)
     canvas.celsius += halo * (max(heel_c + rng.normal(0, 1), canvas.room_c + uniform(1, 5)) - canvas.celsius)
 
 
@@ -73,7 +75,7 @@ def _hem(canvas: Canvas, heat: Image, cover: Image, pose: Pose) -> None:
     """Clothes as warm as the toes meet other clothes a little beyond them, in an edge that can pass for their tips."""
     rng, uniform = canvas.rng, canvas.rng.uniform
     lap = oval(pose.at(uniform(-0.1, 0.1), 0.92), rng.uniform((0.2, 0.15), (0.45, 0.3)) * pose.length, pose.degrees)
-    toes_c = _heat_within(lap, heat, cover)
+    toes_c = _heat_within(coverage(canvas.shape, lap), heat, cover)
     people.clothing(canvas, lap, toes_c + rng.normal(0, 0.8))
     radii, slant = rng.uniform((0.25, 0.1), (0.6, 0.3)) * pose.length, pose.outward * rng.normal(15, 20)
     beyond = np.array([0, -radii[1]]) @ rotation(pose.degrees + slant)
@@ -81,9 +83,9 @@ def _hem(canvas: Canvas, heat: Image, cover: Image, pose: Pose) -> None:
     people.clothing(canvas, shirt, uniform(canvas.room_c, 34))
 
 
-def _heat_within(outline: Array, heat: Image, cover: Image) -> float:
-    """The mean of the part of a sole that lies within an outline, or of all of it where that part is gone."""
-    return float(np.average(heat, weights=cover * (coverage(cover.shape, outline) + 1e-4)))
+def _heat_within(area: Image, heat: Image, cover: Image) -> float:
+    """The mean of the part of a sole that lies within an area, or of all of it where that part is gone."""
+    return float(np.average(heat, weights=cover * (area + 1e-4)))
 
 
 def _decoys(canvas: Canvas, heat: Image, cover: Image, pose: Pose) -> None:

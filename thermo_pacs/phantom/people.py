@@ -103,19 +103,23 @@ def chin(canvas: Canvas, centre: Array, radius: float, skin_c: float) -> Array:
 
 def hand(canvas: Canvas, wrist: Array, size: float, degrees: float, skin_c: float) -> None:
     rng, uniform = canvas.rng, canvas.rng.uniform
-    turn = np.diag([size * rng.choice([-1, 1]), -size]) @ rotation(degrees)
-    spread, cooling = uniform(0, 14), uniform(-0.5, 5)
+    turn = np.diag([size * rng.choice([-1, 1]) * uniform(0.8, 1.15), -size]) @ rotation(degrees)
+    spread, cooling, curled = max(-1.5, uniform(-6, 14)), uniform(-1, 6), min(1, uniform(0.45, 1.8))
     arm_c = skin_c if rng.random() < 0.6 else uniform(canvas.room_c, skin_c)
-    if rng.random() < 0.85:
-        skin(canvas, limb((0, 0), 0.15, (0, -uniform(0.2, 1.8)), 0.22) @ turn + wrist, arm_c)
+    if rng.random() < 0.8:
+        skin(canvas, limb((0, 0), 0.15, (0, -uniform(0.05, 1.8)), 0.22) @ turn + wrist, arm_c)
     fingers = [
-        ((-0.17 + 0.113 * n, 0.5), (n - 1.5) * spread, reach) for n, reach in enumerate((0.42, 0.47, 0.44, 0.33))
+        ((-0.17 + 0.113 * n, 0.5), (n - 1.5) * spread, reach * curled)
+        for n, reach in enumerate((0.42, 0.47, 0.44, 0.33))
     ]
-    for root, angle, reach in [*fingers, ((-0.17, 0.18), -uniform(15, 65), 0.42)]:
-        tip = np.array(root) + np.array([0, reach]) @ rotation(-angle)
+    for root, angle, reach in [*fingers, ((-0.17, 0.18), -uniform(5, 65), uniform(0.3, 0.45))]:
+        tip = np.array(root) + np.array([0, reach]) @ rotation(rng.normal(-angle, 2))
         skin(canvas, limb(root, 0.058, tip, 0.042) @ turn + wrist, skin_c - cooling * uniform(0.3, 0.7))
     palm = oval((0, 0.28), (0.235, 0.32), squareness=1.4) @ turn + wrist
-    canvas.paint(palm, skin_c, mottle=uniform(0.2, 0.8), soft=uniform(0.5, 2))
+    canvas.paint(palm, skin_c, mottle=uniform(0.2, 0.8), dome=uniform(-1.2, 0.3), soft=uniform(0.5, 2))
+    if rng.random() < 0.6:  # the palm's warmth runs on into the fingers
+        knuckles = oval((0, 0.55), (0.18, uniform(0.06, 0.15))) @ turn + wrist
+        canvas.paint(knuckles, skin_c - 0.25 * cooling, soft=min(7, 0.03 * size), opacity=uniform(0.5, 1))
 
 
 def upper_body(canvas: Canvas, hips: Array, neck: Array, half_width: float, skin_c: float) -> None:
@@ -154,6 +158,14 @@ def legs(canvas: Canvas, hips: Array, poses: list[Pose], skin_c: float) -> None:
             cuff = canvas.lumpy(oval(ankle + rng.normal(0, 0.03 * unit, 2), radii), 0.15)
             clothing(canvas, cuff, uniform(canvas.room_c, leg_c))
             skin(canvas, ankle + (cuff - ankle) * uniform(0.7, 0.93), skin_c - uniform(0, 5))
+
+
+def crossed_leg(canvas: Canvas, pose: Pose, sole_c: float) -> None:
+    """A shin that leaves the ankle sideways, as when the foot rests on the other knee."""
+    rng, uniform = canvas.rng, canvas.rng.uniform
+    knee = pose.at(rng.choice([-1, -1, 1]) * uniform(0.8, 1.4), uniform(-0.4, 1))
+    radius = uniform(0.1, 0.16) * pose.length
+    skin(canvas, limb(pose.at(0, uniform(0.2, 0.3)), radius, knee, uniform(1, 1.6) * radius), sole_c + uniform(-1, 4))
 
 
 def drape(canvas: Canvas, poses: list[Pose]) -> None:

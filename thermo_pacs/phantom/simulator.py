@@ -9,8 +9,8 @@ from thermo_pacs.model.anatomy import Side
 from thermo_pacs.phantom import fringe, people, surroundings
 from thermo_pacs.phantom.camera import frame_shape, sensed
 from thermo_pacs.phantom.canvas import FOREHEAD, Canvas, coverage
+from thermo_pacs.phantom.disease import diseased
 from thermo_pacs.phantom.scene import Pose, Scene, set_sole
-from thermo_pacs.phantom.soles import diseased
 from thermo_pacs.phantom.variety import Pairs, any_pair, warmed
 
 
@@ -42,6 +42,9 @@ def soles_scene(rng: np.random.Generator, pairs: Pairs, lone: bool = False) -> S
         for pose in poses:
             for _ in range(rng.poisson(0.6)):
                 people.behind_sole(canvas, pose, sole_c)
+        if rng.random() < 0.05:  # somebody steadies a foot
+            wrist = poses[0].at(rng.normal(0, 0.4), uniform(0.4, 1.4))
+            people.hand(canvas, wrist, uniform(0.55, 0.8) * canvas.unit, uniform(0, 360), uniform(28, 35))
         if rng.random() < 0.6:
             canvas.ripple()
         if rng.random() < 0.3:  # the lens is focused on the soles
@@ -56,6 +59,8 @@ def soles_scene(rng: np.random.Generator, pairs: Pairs, lone: bool = False) -> S
         if not pasted:  # INAOE's outlines are as jagged as its pixels
             smooth = uniform(0.4, 1.2)
             sole = replace(sole, cover=blur(sole.cover, smooth), whole=blur(sole.whole, smooth))
+        if rng.random() < 0.08:  # but a narrowed artery chills one foot alone
+            style, chill = style + 1, not (chill or pasted)
         soles[pose] = sole
         if with_legs:
             fringe.paint_behind(canvas, sole, pose, own_c)
@@ -103,9 +108,9 @@ def _patient(canvas: Canvas, scene: Scene, poses: list[Pose]) -> None:
     if len(poses) == 1:
         heels[0] -= poses[0].outward * uniform(0, 0.4) * unit
     skin_c = uniform(32.5, 36)
-    if rng.random() < 0.2:
-        place = heels + np.array([rng.choice([-1, 1]) * uniform(0.8, 1.6), -uniform(0.7, 1.6)]) * unit
-        scene.faces.append(surroundings.bystander(canvas, place, uniform(0.05, 0.13) * unit))
+    for _ in range(rng.poisson(0.35)):  # beside the couch, standing or seated
+        place = heels + np.array([rng.choice([-1, 1]) * uniform(0.5, 1.6), -uniform(0.7, 1.8)]) * unit
+        scene.faces.append(surroundings.bystander(canvas, place, uniform(0.04, 0.15) * unit))
     if rng.random() < 0.85:
         surroundings.couch(canvas, poses)
     hips = heels + np.array([rng.normal(0, 0.06), -uniform(0.2, 0.55)]) * unit
@@ -120,6 +125,8 @@ def _patient(canvas: Canvas, scene: Scene, poses: list[Pose]) -> None:
         face = people.head(canvas, neck - (0, 1.2 * radius), radius, skin_c, cut_out=rng.random() < 0.2)
         scene.faces.append(face)
         scene.forehead = coverage(canvas.shape, face) > 0.5
+    elif rng.random() < 0.15:
+        _face_alone(canvas, scene, poses)
     if rng.random() < 0.9:
         people.legs(canvas, hips, poses, skin_c)
 
@@ -127,9 +134,8 @@ def _patient(canvas: Canvas, scene: Scene, poses: list[Pose]) -> None:
 def _face_alone(canvas: Canvas, scene: Scene, poses: list[Pose]) -> None:
     """A screen hides the body, and the patient looks over it."""
     rng, unit = canvas.rng, canvas.unit
-    place = np.mean([pose.heel for pose in poses], axis=0) + unit * np.array(
-        [rng.normal(0, 0.1), -rng.uniform(0.7, 1.5)]
-    )
+    offset = np.array([np.clip(rng.normal(0, 0.12), -0.3, 0.3), -rng.uniform(0.45, 1.8)])
+    place = np.mean([pose.heel for pose in poses], axis=0) + unit * offset
     face = people.head(canvas, place, rng.uniform(0.07, 0.24) * unit, rng.uniform(32, 36), cut_out=rng.random() < 0.7)
     scene.faces.append(face)
     scene.forehead = coverage(canvas.shape, face) > 0.5

@@ -25,6 +25,10 @@ def retouched(images: Tensor, soles: Tensor, labels: Tensor) -> Batch:
         return functional.interpolate(coarse, images.shape[2:], mode="bicubic")
 
     tones = images.clamp(min=0) ** torch.exp(0.2 * torch.randn(each, device=images.device))
+    tones = tones + strength(0.05) * torch.sin(tones * (6 + strength(8)) + 7 * torch.rand(each, device=images.device))
+    fine = tones - functional.avg_pool2d(tones, 3, 1, 1, count_include_pad=False)
+    tones = tones + (strength(0.8) * smooth((5, 4))).clamp(-1, 1) * fine  # sharper here, softer there
+    tones = tones + strength(0.2) * strength(0.4) * (tones.roll(1, 0) - 0.5)  # stray edges, from another view
     tones = tones * (1 + strength(0.08) * smooth((5, 4)) + strength(0.02) * smooth((20, 14)))
     tones = tones + strength(0.008) * torch.randn_like(tones)
     return torch.where(images < 0, OUTSIDE, tones.clamp(0, 1)), soles / 255, labels / 255

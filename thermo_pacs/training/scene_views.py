@@ -15,10 +15,11 @@ from thermo_pacs.model.anatomy import Side
 from thermo_pacs.model.arrays import Array, Image
 from thermo_pacs.phantom.camera import displayed
 from thermo_pacs.phantom.canvas import FOREHEAD, rotation
+from thermo_pacs.phantom.footless import footless_scene
 from thermo_pacs.phantom.scene import Scene
 from thermo_pacs.phantom.simulator import soles_scene
 from thermo_pacs.phantom.soles import Cutout
-from thermo_pacs.phantom.unusable import footless_scene, tops_scene
+from thermo_pacs.phantom.tops import tops_scene
 from thermo_pacs.phantom.variety import Pairs
 from thermo_pacs.training.inaoe import Subject
 from thermo_pacs.training.networks.sole_net import COARSE, SIZE
@@ -45,6 +46,7 @@ class Labelled:
     labels: list[Array]  # rows × columns × Channel, in the fours that OpenCV warps quickest
     feet: list[tuple[Array, Array]]  # some points of each foot, and its direction
     faces: list[Array]
+    patients_forehead: Array  # 0 or 1
 
     @classmethod
     def of(cls, rng: np.random.Generator, scene: Scene) -> "Labelled":
@@ -53,24 +55,33 @@ class Labelled:
         feet = []
         for side, sole in scene.soles.items():
             whole, forward = scene.whole_feet[side], UP @ rotation(scene.poses[side].degrees)
-            points = points_of(whole)
-            along, inward = points @ forward, depth(sole)
+            points, inward = points_of(whole), depth(sole)
             labels[INDEX[Channel.LEFT if side is Side.LEFT else Channel.RIGHT]][sole] = 255
             labels[INDEX[Channel.CORE]][inward > 0.35 * inward.max()] = 255
             labels[INDEX[Channel.MISSING]][whole & ~sole] = 255
-            labels[INDEX[Channel.ALONG]][whole] = (along - along.min()) / np.ptp(along) * 255
+            labels[INDEX[Channel.ALONG]][whole] = _heel_to_toe(points, forward)
             feet.append(((points if rng.random() < 0.7 else points_of(sole))[::7], forward))
         for top in scene.tops:
-            labels[INDEX[Channel.TOP]][top] = 255
-            if top.sum() > 100:
-                feet.append((points_of(top)[::7], -UP))
+            if len(points := points_of(top)) > 100:
+                labels[INDEX[Channel.TOP]][top] = 255
+                labels[INDEX[Channel.ALONG]][top] = _heel_to_toe(points, -UP)
+                # Taken for a sole, it gets some of the shin for a heel.
+                toes = points.max(axis=0)
+                feet.append((toes + (points[::7] - toes) * (1, rng.uniform(1, 1.45)), -UP))
         labels[INDEX[Channel.FACE]][scene.marks > 0] = 255
         labels[INDEX[Channel.FOREHEAD]][scene.marks == FOREHEAD] = 255
         pixels = displayed(rng, scene.celsius) if rng.random() < 0.4 else scene.celsius
         faces = [
             face for face in scene.faces if (face.mean(axis=0) > 0).all() and (face.mean(axis=0) < shape[::-1]).all()
         ]
-        return cls(pixels, labels[0] | labels[1], [cv2.merge(list(four)) for four in np.split(labels, 2)], feet, faces)
+        fours = [cv2.merge(list(four)) for four in np.split(labels, 2)]
+        own = np.zeros(shape, np.uint8) if scene.forehead is None else scene.forehead.astype(np.uint8)
+        return cls(pixels, labels[0] | labels[1], fours, feet, faces, own)
+
+
+def _heel_to_toe(points: Array, forward: Array) -> Array:
+    along = points @ forward
+    return np.asarray((along - along.min()) / max(np.ptp(along), 1) * 255)
 
 
 class SceneViews:
@@ -91,20 +102,23 @@ class SceneViews:
         kind = self.rng.random()
         if kind < 0.11:
             return Labelled.of(self.rng, footless_scene(self.rng))
-        if kind < 0.21:
+        if kind < 0.23:
             return Labelled.of(self.rng, tops_scene(self.rng, self.pairs))
-        return Labelled.of(self.rng, soles_scene(self.rng, self.pairs, lone=kind < 0.35))
+        return Labelled.of(self.rng, soles_scene(self.rng, self.pairs, lone=kind < 0.37))
 
     def _sample(self) -> tuple[Image, Array, Array]:
         scene = self.pool[self.rng.integers(len(self.pool))]
         corner, end = self._window(scene)
         pixels = scene.pixels[corner[1] : end[1], corner[0] : end[0]]
-        view = self._view(scene, corner, pixels.shape)
+        close_up = self._close_up(scene, corner, pixels.shape)
+        view = close_up or self._survey(pixels.shape)
         image = view.look(pixels)
         inside = image >= 0
         in_scene = View(view.to_frame + np.outer(corner, [0, 0, 1]), SIZE)
         halved = View(in_scene.to_frame @ HALVING, (SIZE[0] // 2, SIZE[1] // 2))
         labels = np.concatenate([halved.sample(four).transpose(2, 0, 1) for four in scene.labels])
+        if not close_up:  # only the whole frame shows whose a forehead is
+            labels[INDEX[Channel.FOREHEAD]] *= halved.sample(scene.patients_forehead)
         if not inside.all():  # what the frame cuts off is missing, and is nothing else
             seen, missing = inside[::2, ::2], INDEX[Channel.MISSING]
             labels[missing] = np.maximum(labels[missing], (labels[0] | labels[1]) * ~seen)
@@ -120,15 +134,15 @@ class SceneViews:
             points = np.vstack([points for points, _ in scene.feet])
             tight = np.array([points.min(axis=0), points.max(axis=0) + 1], float)
             length = np.ptp(scene.feet[0][0], axis=0).max()
-            if rng.random() < 0.5:
+            if close := rng.random() < 0.6:
                 edges = tight + np.array([[-1], [1]]) * length * np.abs(rng.normal(0, rng.choice([0.01, 0.15]), (2, 2)))
-            else:
+            if not close or rng.random() < 0.2:
                 end, axis = rng.integers(2), int(rng.random() < 0.7)
                 edges[end, axis] = tight[end, axis] + (1 - 2 * end) * length * rng.uniform(0, 0.38 if axis else 0.2)
         corner = np.clip(edges[0], 0, full - 16).astype(int)
         return corner, np.clip(edges[1], corner + 16, full).astype(int)
 
-    def _view(self, scene: Labelled, corner: Array, shape: tuple[int, ...]) -> View:
+    def _close_up(self, scene: Labelled, corner: Array, shape: tuple[int, ...]) -> View | None:
         rng, kind = self.rng, self.rng.random()
         if kind < (0.17 if scene.feet else 0.6) and scene.faces:
             face = scene.faces[rng.integers(len(scene.faces))]
@@ -158,5 +172,8 @@ class SceneViews:
             height = rng.uniform(0.3, 1.1) * min(shape)
             centre = rng.uniform(0.25, 0.75, 2) * shape[::-1]
             return View.around(centre, UP @ rotation(rng.uniform(0, 360)), height, 0.6 * height, SIZE)
+        return None
+
+    def _survey(self, shape: tuple[int, ...]) -> View:
         view = View.of_frame(shape, SIZE)
-        return view.half_turned() if rng.random() < 0.5 else view
+        return view.half_turned() if self.rng.random() < 0.5 else view

@@ -23,9 +23,9 @@ from thermo_pacs.training.retouching import retouched
 from thermo_pacs.training.scene_views import SceneViews, split
 
 # Rare classes count for more.
-WEIGHTS = {Channel.FOREHEAD: 4, Channel.FACE: 1.5, Channel.TOP: 1, Channel.CORE: 0.4, Channel.MISSING: 2}
+WEIGHTS = {Channel.FOREHEAD: 4, Channel.FACE: 1.5, Channel.TOP: 1.5, Channel.CORE: 0.4, Channel.MISSING: 2}
 # Drawing a batch takes longer than a GPU's step, so each comes back a while later, retouched anew.
-USES, ECHO_DELAY = 3, 50
+USES, ECHO_DELAY = 8, 50
 
 
 class Stream(IterableDataset[Batch]):
@@ -59,7 +59,9 @@ def train_segmenter(subjects: Sequence[Subject], method: Method, checkpoint: Pat
             for age in range(0, len(recent), ECHO_DELAY):
                 yield retouched(*recent[age])
 
-    loss = partial(_loss, network)
+    # On a GPU, launching so small a network's kernels one by one takes longer than running them.
+    compiled = torch.compile(_loss, mode="reduce-overhead", dynamic=False) if device() == "cuda" else _loss
+    loss = partial(compiled, network)
     fit(network, partial(batches, method.batch), loss, Schedule(method.steps, method.rate), checkpoint)
     network.stem.requires_grad_(False)  # its gradient costs a tenth of a step
     polish = Schedule(math.ceil(method.steps / 4), method.rate / 5, polishing=True)
@@ -85,7 +87,7 @@ def _loss(network: SoleNet, batch: Batch) -> Tensor:
         return ((errors * area).sum((1, 2)) / (area.sum((1, 2)) + 10)).mean()
 
     soles = small[Channel.LEFT] + small[Channel.RIGHT]
-    whole = soles + small[Channel.MISSING]
+    whole = soles + small[Channel.MISSING] + small[Channel.TOP]
     left, along = small[Channel.LEFT] / (soles + 1e-6), small[Channel.ALONG] / (whole + 1e-6)
     loss = loss + 0.6 * over(soles, entropy(logits[Channel.LEFT], left, reduction="none"))
     return loss + 1.5 * over(whole, (logits[Channel.ALONG].sigmoid() - along.clamp(max=1)).abs())

@@ -9,10 +9,11 @@ from thermo_pacs.model.anatomy import Side
 from thermo_pacs.model.errors import InputError
 from thermo_pacs.model.thermogram import Calibration, Thermogram
 from thermo_pacs.phantom.canvas import Canvas
+from thermo_pacs.phantom.disease import with_patch
 from thermo_pacs.phantom.photo import photo_of
 from thermo_pacs.phantom.scene import Pose, Scene, set_sole
 from thermo_pacs.phantom.simulator import soles_scene
-from thermo_pacs.phantom.soles import drawn_sole, with_patch
+from thermo_pacs.phantom.soles import drawn_sole
 from thermo_pacs.training.cases import Case, Cases, label_picture
 from thermo_pacs.training.evaluation.segmentation import grey
 from thermo_pacs.training.inaoe import CREDIT, read_subjects

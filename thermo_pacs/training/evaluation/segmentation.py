@@ -16,8 +16,9 @@ from thermo_pacs.model.arrays import Array, Mask
 from thermo_pacs.model.examination import Examination
 from thermo_pacs.model.region import Region
 from thermo_pacs.model.thermogram import Calibration, Thermogram
+from thermo_pacs.phantom.footless import footless_scene
 from thermo_pacs.phantom.simulator import soles_scene
-from thermo_pacs.phantom.unusable import footless_scene, tops_scene
+from thermo_pacs.phantom.tops import tops_scene
 from thermo_pacs.phantom.variety import Pairs
 from thermo_pacs.training.evaluation.figures import Figure, dice
 from thermo_pacs.training.inference import LABELS
