@@ -7,6 +7,7 @@ from tests.support import inaoe
 from tests.support.needs import data
 from thermo_pacs.bundles.bundle import load
 from thermo_pacs.bundles.examine import examine
+from thermo_pacs.bundles.refusals import Refusal
 from thermo_pacs.cameras.files import read_camera_file
 from thermo_pacs.model.anatomy import Side
 from thermo_pacs.model.thermogram import Calibration
@@ -41,7 +42,13 @@ def test_real_faces_count_as_the_patients_only_between_the_feet():
 def test_real_frames_without_feet_are_refused():
     frames = [read_camera_file(path) for path in (*data("flir").glob("*.jpg"), *data("faces").glob("S*.png"))]
     assert len(frames) == 32
-    assert {examine(frame, [load("sole_segmenter")]).findings.status for frame in frames} == {"refused"}
+    reasons = {examine(frame, [load("sole_segmenter")]).findings.reason for frame in frames}
+    assert reasons == {str(Refusal.NO_FEET.error())}
+
+
+def test_a_sole_whose_heel_is_beyond_the_frame_is_cut_off_and_no_top_of_a_foot():
+    examination = examine(read_camera_file(data("cameras/planta_IMG_0053.bmp")), [load("sole_segmenter")])
+    assert examination.findings.reason == str(Refusal.CUT_OFF.error())
 
 
 @pytest.mark.parametrize("turns", range(4))

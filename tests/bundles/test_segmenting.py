@@ -12,7 +12,7 @@ from thermo_pacs.bundles.views import View
 from thermo_pacs.model.anatomy import Side, Site
 from thermo_pacs.model.region import Region
 from thermo_pacs.model.thermogram import Calibration, Thermogram
-from thermo_pacs.phantom import people
+from thermo_pacs.phantom import people, surroundings
 from thermo_pacs.phantom.canvas import Canvas
 from thermo_pacs.phantom.clinic import phantom
 from thermo_pacs.phantom.disease import without_forefoot, without_toes
@@ -176,9 +176,25 @@ def test_frames_without_feet_are_refused(frame):
 
 
 def test_the_top_of_the_feet_is_refused():
-    reasons = [seen(tops_scene(np.random.default_rng(seed), []).celsius).findings.reason for seed in range(20)]
+    reasons = [seen(tops_scene(np.random.default_rng(seed), []).celsius).findings.reason for seed in range(100)]
     assert None not in reasons
-    assert reasons.count(str(Refusal.TOP.error())) >= 18
+    assert reasons.count(str(Refusal.TOP.error())) >= 96
+
+
+def test_a_faint_likeness_to_the_top_refuses_only_feet_whose_toes_point_down():
+    celsius, bundle = pair().celsius, load("sole_segmenter")
+
+    def suspicious(batch):
+        maps = bundle.network(batch)
+        maps[:, bundle.outputs[Channel.TOP]] = 0.1
+        return maps
+
+    def turned(turns):
+        thermogram = Thermogram(np.rot90(celsius, turns).copy(), Calibration.MEASURED)
+        return examine(thermogram, [replace(bundle, network=suspicious)])
+
+    assert [turned(turns).findings.status for turns in (0, 1, 3)] == ["analysed"] * 3
+    assert_refused(turned(2), Refusal.TOP)
 
 
 def test_the_patients_forehead_corrects_the_soles():
@@ -195,6 +211,17 @@ def test_a_bystanders_forehead_is_not_the_patients():
     examination = seen(celsius)
     assert (examination.findings.status, examination.segmentation.forehead) == ("analysed", None)
     assert examination.findings.feet[Side.LEFT].corrected_c is None
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_somebody_who_stands_behind_one_of_two_splayed_feet_is_not_the_patient(seed):
+    scene = pair(splay=40, gap=0.45)
+    canvas = Canvas(np.random.default_rng(seed), (400, 480), 20, 200)
+    surroundings.bystander(canvas, np.array([345, 70]), 20)
+    soles = scene.soles[Side.LEFT] | scene.soles[Side.RIGHT]
+    canvas.celsius[100:][soles] = scene.celsius[soles]
+    segmentation = seen(canvas.celsius).segmentation
+    assert (len(segmentation.soles), segmentation.forehead) == (2, None)
 
 
 def test_an_uncalibrated_picture_gets_masks_only():

@@ -16,7 +16,7 @@ from thermo_pacs.model.region import Region
 
 # In foot lengths from the middle of the pair: how far towards the toes the patient's face can be, and how large.
 HEIGHT, DIAMETER = (-0.15, 1.7), (0.07, 0.85)
-LEAST_SWAY = 0.4
+MOST_ASIDE = 0.45  # foot lengths from the line between the feet
 LEAST_FACE = 0.03  # of a close-up
 # A throat and chin seen from below are a face only faintly.
 LEAST_CERTAINTY = 0.87
@@ -29,15 +29,16 @@ def patients_forehead(bundle: Bundle, pixels: Image, survey: Sight, pair: Sequen
     length = max(foot.length for foot in pair)
     middle, up = (pair[0].centre + pair[1].centre) / 2, pair[0].forward + pair[1].forward
     up = up / np.linalg.norm(up)
-    sway = max(LEAST_SWAY * length, float(np.linalg.norm(pair[0].centre - middle)))
     foreheads = []
     for face in components(np.maximum(survey[Channel.FACE], survey[Channel.FOREHEAD]) > 0.3, 12)[:4]:
         points = survey.view.points(face)
         centre, diameter = points.mean(axis=0), 1.15 * survey.view.scale * len(points) ** 0.5
         room = min(points.min(), (np.array(pixels.shape[::-1]) - 1 - points).min())
+        aside = abs((centre - middle) @ towards_left_foot(up)) / length
         if (
             room < survey.view.scale  # where the frame cuts a head, what is left may be the eyes or the throat
-            or abs((centre - middle) @ towards_left_foot(up)) > sway
+            # The survey marks the patient's forehead alone. The further off the line, the surer it must be.
+            or aside > min(MOST_ASIDE, survey[Channel.FOREHEAD][face].max())
             or not HEIGHT[0] < (centre - middle) @ up / length < HEIGHT[1]
             or not DIAMETER[0] < diameter / length < DIAMETER[1]
         ):

@@ -14,6 +14,7 @@ from thermo_pacs.bundles.refusals import Refusal
 from thermo_pacs.bundles.sides import SHORTEST_FOOT, disputed, is_pair, is_sure, sided
 from thermo_pacs.bundles.sight import Sight
 from thermo_pacs.bundles.symmetry import odds_by_symmetry
+from thermo_pacs.bundles.tops import refuse_if_top, refuse_tops, soles_in
 from thermo_pacs.bundles.views import View
 from thermo_pacs.model.anatomy import Side
 from thermo_pacs.model.arrays import Image, Mask
@@ -27,8 +28,6 @@ CLINIC_C = (10, 44)
 # The chance of being sole: for a second look, for any foot, for one shaped like neither side, and for at least one
 # foot of the frame.
 FAINT, LEAST_CERTAINTY, SHAPELESS_CERTAINTY, CONVINCING = 0.25, 0.85, 0.92, 0.95
-MOST_TOP = 0.35
-LEAST_TOP = 0.02  # of the survey; a wrist can pass for less
 # Of the other foot's length. On a foot this short the network sees an amputation in some turns only, and the regions
 # would jump. INAOE's other pairs are all above 0.9.
 DOUBTFULLY_SHORT = 0.88
@@ -83,12 +82,13 @@ def _search(bundle: Bundle, pixels: Image) -> tuple[Sight, dict[Side, Candidate]
     """A quick survey finds most pairs. Short of one, a more careful survey follows up fainter signs."""
     view = View.of_frame(pixels.shape, bundle.size)
     survey = Sight.of(bundle, pixels, view)
-    feet = _feet(bundle, pixels, survey, candidates(survey))
+    feet = _feet(bundle, pixels, soles_in(bundle, pixels, survey))
     if not is_pair(feet) and bundle.metadata.thermo_pacs.close_ups:
         # A very hot spot can make a foot pass for a head on a body, so the highlights go.
         dimmed = np.minimum(pixels, percentiles(pixels[::2, ::2], 96)[0])
         second = Sight.of(bundle, dimmed, view.half_turned()).with_mirror(bundle)
-        again = _feet(bundle, pixels, second, candidates(second, FAINT))
+        refuse_tops(second, feet)
+        again = _feet(bundle, pixels, candidates(second, FAINT))
         if is_pair(again):
             feet = again
         elif any(disputed(foot, other) for foot in feet for other in again):
@@ -123,10 +123,7 @@ def _guided_search(bundle: Bundle, pixels: Image) -> tuple[Sight, dict[Side, Can
     return survey, feet
 
 
-def _feet(bundle: Bundle, pixels: Image, survey: Sight, glimpses: Sequence[Candidate]) -> list[Candidate]:
-    tops, soles = np.count_nonzero(survey[Channel.TOP] > 0.5), np.count_nonzero(survey.sole > 0.5)
-    if tops > max(MOST_TOP * soles, LEAST_TOP * survey.sole.size):
-        raise Refusal.TOP.error()
+def _feet(bundle: Bundle, pixels: Image, glimpses: Sequence[Candidate]) -> list[Candidate]:
     feet = glimpses
     if bundle.metadata.thermo_pacs.close_ups:
         feet = [foot for glimpse in glimpses for foot in _seen_closely(bundle, pixels, glimpse, glimpses)]
@@ -142,9 +139,7 @@ def _seen_closely(bundle: Bundle, pixels: Image, glimpse: Candidate, others: Seq
     """A glimpse turns out to be no foot, one, or two that touch."""
     if (foot := close_up(bundle, pixels, glimpse, others)) is None:
         return []
-    tops = foot.sight[Channel.TOP][glimpse.seen_in(foot.sight.view)]
-    if tops.sum() > MOST_TOP * tops.size:
-        raise Refusal.TOP.error()
+    refuse_if_top(glimpse, foot)
     halves = parted(foot)
     if len(halves) == 2:
         halves = [seen for half in halves if (seen := close_up(bundle, pixels, half, halves))]

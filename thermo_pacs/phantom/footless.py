@@ -38,6 +38,9 @@ def footless_scene(rng: np.random.Generator) -> Scene:
             outline = oval(place, np.array([uniform(0.12, 0.25), 0.5]) * canvas.unit, rng.normal(0, 15), uniform(1, 3))
             cover = people.skin if rng.random() < 0.7 else people.clothing
             cover(canvas, canvas.lumpy(outline, uniform(0.04, 0.16)), uniform(26, 36))
+    if subject < 0.6 and rng.random() < 0.4:  # a sky, a wall or a floor that fades with distance
+        rows = np.linspace(0, 1, shape[0], dtype=np.float32)[:: rng.choice([-1, 1]), None]
+        canvas.celsius -= uniform(-10, 30) * np.clip(uniform(0.3, 1) - rows, 0, 1) ** uniform(0.5, 1.5)
     if rng.random() < 0.4:
         canvas.ripple()
     scene.celsius = sensed(rng, canvas.celsius)

@@ -70,7 +70,7 @@ def fit(
         torch.autograd.backward(value)
         nn.utils.clip_grad_norm_(network.parameters(), 2, foreach=True)
         optimiser.step()
-        losses.append(value.detach().clone())  # reading it would stall a GPU, and a replayed graph overwrites it
+        losses.append(value.detach())  # reading it here would stall a GPU at every step
         if (step + 1) % CHECKPOINT_EVERY == 0 or step + 1 == schedule.steps:
             console.log(f"step {step + 1} of {schedule.steps}: loss {torch.stack(losses).mean():.4f}")
             losses.clear()

@@ -130,7 +130,7 @@ class SceneViews:
         """The frame as a careless or a tight hand would take it."""
         rng, full = self.rng, np.array(scene.pixels.shape[::-1])
         edges = np.array([[0, 0], full], float)
-        if scene.feet and rng.random() < 0.3:
+        if scene.feet and rng.random() < (0.3 if len(scene.feet) == 2 else 0.6):
             points = np.vstack([points for points, _ in scene.feet])
             tight = np.array([points.min(axis=0), points.max(axis=0) + 1], float)
             length = np.ptp(scene.feet[0][0], axis=0).max()
@@ -139,6 +139,8 @@ class SceneViews:
             if not close or rng.random() < 0.2:
                 end, axis = rng.integers(2), int(rng.random() < 0.7)
                 edges[end, axis] = tight[end, axis] + (1 - 2 * end) * length * rng.uniform(0, 0.38 if axis else 0.2)
+        if not scene.soles.any():  # without its shin, the top of a foot cannot be told from a sole
+            edges[0, 1] = 0
         corner = np.clip(edges[0], 0, full - 16).astype(int)
         return corner, np.clip(edges[1], corner + 16, full).astype(int)
 
@@ -151,7 +153,7 @@ class SceneViews:
             diameter = float(np.ptp(face, axis=0).mean() * np.exp(rng.normal(0, 0.18)))
             centre = face.mean(axis=0) - corner + rng.normal(0, 0.12 * diameter, 2)
             return View.of_face(centre, diameter, UP @ rotation(rng.normal(0, 8)), SIZE)
-        if kind > 0.95 and scene.feet:  # as if it had taken toes, or something warm, for a face or a foot
+        if kind > 0.95 and scene.soles.any():  # as if it had taken toes, or something warm, for a face or a foot
             points, forward = scene.feet[0]
             length = np.ptp(points @ forward)
             centre = points.mean(axis=0) + length * (0.4 * forward + rng.normal(0, 0.25, 2))

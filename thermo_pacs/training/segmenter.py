@@ -25,7 +25,7 @@ from thermo_pacs.training.scene_views import SceneViews, split
 # Rare classes count for more.
 WEIGHTS = {Channel.FOREHEAD: 4, Channel.FACE: 1.5, Channel.TOP: 1.5, Channel.CORE: 0.4, Channel.MISSING: 2}
 # Drawing a batch takes longer than a GPU's step, so each comes back a while later, retouched anew.
-USES, ECHO_DELAY = 8, 50
+USES, ECHO_DELAY = 3, 50
 
 
 class Stream(IterableDataset[Batch]):
@@ -59,9 +59,7 @@ def train_segmenter(subjects: Sequence[Subject], method: Method, checkpoint: Pat
             for age in range(0, len(recent), ECHO_DELAY):
                 yield retouched(*recent[age])
 
-    # On a GPU, launching so small a network's kernels one by one takes longer than running them.
-    compiled = torch.compile(_loss, mode="reduce-overhead", dynamic=False) if device() == "cuda" else _loss
-    loss = partial(compiled, network)
+    loss = partial(_loss, network)
     fit(network, partial(batches, method.batch), loss, Schedule(method.steps, method.rate), checkpoint)
     network.stem.requires_grad_(False)  # its gradient costs a tenth of a step
     polish = Schedule(math.ceil(method.steps / 4), method.rate / 5, polishing=True)

@@ -1,7 +1,7 @@
 """Masks, sides, foreheads and refusals."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 import cv2
@@ -20,7 +20,7 @@ from thermo_pacs.phantom.footless import footless_scene
 from thermo_pacs.phantom.simulator import soles_scene
 from thermo_pacs.phantom.tops import tops_scene
 from thermo_pacs.phantom.variety import Pairs
-from thermo_pacs.training.evaluation.figures import Figure, dice
+from thermo_pacs.training.evaluation.figures import Figure, Images, dice
 from thermo_pacs.training.inference import LABELS
 
 VALIDATION_SEED = 2**40  # no training stream starts here
@@ -78,13 +78,12 @@ def real_figures(bundle: Bundle, data: Path) -> Iterator[Figure]:
     footless = [examine(read_camera_file(path), [bundle]) for path in sorted((data / "flir").glob("*.jpg"))]
     footless += [seen(bundle, grey(path)) for path in sorted((data / "faces").glob("*.png"))]
     if footless:
-        refused = sum(one.findings.status == "refused" for one in footless)
-        yield Figure("Frames without feet (FLIR samples, faces) refused", refused, "real", len(footless))
+        yield from _refusals("Frames without feet (FLIR samples, faces)", footless, Refusal.NO_FEET, "real")
 
 
 def _iactec(bundle: Bundle, scenes: list[tuple[Array, dict[Side, Mask]]]) -> Iterator[Figure]:
     upright, turned, lone, small, large = (Tally(bundle) for _ in range(5))
-    foreheads = cut_off = 0
+    foreheads, cut_off = 0, []
     for index, (pixels, truth) in enumerate(scenes):
         foreheads += upright.add(pixels, truth).segmentation.forehead is not None
         for turns in (1, 2, 3):
@@ -107,7 +106,7 @@ def _iactec(bundle: Bundle, scenes: list[tuple[Array, dict[Side, Mask]]]) -> Ite
             if index % 2
             else slice(min(right[0].stop, left[0].stop) - quarter)
         )
-        cut_off += seen(bundle, pixels[rows]).findings.status == "refused"
+        cut_off.append(seen(bundle, pixels[rows]))
     pairs = (upright, turned, small, large)
     count = sum(len(tally.dices) for tally in pairs)
     yield Figure("IACTEC: mean Dice per foot", float(np.mean(upright.dices)), "real")
@@ -118,7 +117,7 @@ def _iactec(bundle: Bundle, scenes: list[tuple[Array, dict[Side, Mask]]]) -> Ite
     yield Figure("IACTEC, all turns and sizes: wrong sides", sum(tally.wrong_sides for tally in pairs), "real", count)
     yield Figure("IACTEC halves: lone feet refused", lone.refused, "real", len(lone.dices))
     yield Figure("IACTEC halves: wrong sides", lone.wrong_sides, "real", len(lone.dices))
-    yield Figure("IACTEC with a quarter of each foot cut off: refused", cut_off, "real", len(scenes))
+    yield from _refusals("IACTEC with a quarter of each foot cut off", cut_off, Refusal.CUT_OFF, "real")
     yield Figure("IACTEC: frames given a forehead", foreheads, "real", len(scenes))
 
 
@@ -148,9 +147,13 @@ def simulated_figures(bundle: Bundle, pairs: Pairs, count: int) -> Iterator[Figu
     yield Figure(
         "Pairs without the patient's face: given a forehead", foreheads["false"], "simulated", foreheads["without"]
     )
-    tops = [seen(bundle, np.rot90(tops_scene(rng, pairs).celsius, index % 4)).findings for index in range(count)]
-    yield Figure("Top of the feet: refused", sum(one.status == "refused" for one in tops), "simulated", count)
-    named = sum(one.reason == str(Refusal.TOP.error()) for one in tops)
-    yield Figure("Top of the feet: refused for that reason", named, "simulated", count)
-    refused = sum(seen(bundle, footless_scene(rng).celsius).findings.status == "refused" for _ in range(count))
-    yield Figure("Things, hands and people: refused", refused, "simulated", count)
+    tops = (seen(bundle, np.rot90(tops_scene(rng, pairs).celsius, index % 4)) for index in range(count))
+    yield from _refusals("Top of the feet", tops, Refusal.TOP, "simulated")
+    footless = (seen(bundle, footless_scene(rng).celsius) for _ in range(count))
+    yield from _refusals("Things, hands and people", footless, Refusal.NO_FEET, "simulated")
+
+
+def _refusals(name: str, examinations: Iterable[Examination], refusal: Refusal, images: Images) -> Iterator[Figure]:
+    reasons = [examination.findings.reason for examination in examinations]
+    yield Figure(f"{name}: refused", len(reasons) - reasons.count(None), images, len(reasons))
+    yield Figure(f"{name}: refused for that reason", reasons.count(str(refusal.error())), images, len(reasons))
