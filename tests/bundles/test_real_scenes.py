@@ -10,6 +10,7 @@ from thermo_pacs.bundles.examine import examine
 from thermo_pacs.bundles.refusals import Refusal
 from thermo_pacs.cameras.files import read_camera_file
 from thermo_pacs.model.anatomy import Side
+from thermo_pacs.model.region import Region
 from thermo_pacs.model.thermogram import Calibration
 from thermo_pacs.training.evaluation.foreheads import forehead_figures
 from thermo_pacs.training.evaluation.measurements import rotated
@@ -49,6 +50,19 @@ def test_real_frames_without_feet_are_refused():
 def test_a_sole_whose_heel_is_beyond_the_frame_is_cut_off_and_no_top_of_a_foot():
     examination = examine(read_camera_file(data("cameras/planta_IMG_0053.bmp")), [load("sole_segmenter")])
     assert examination.findings.reason == str(Refusal.CUT_OFF.error())
+
+
+def test_no_scrap_of_a_pair_without_heels_is_analysed():
+    for pixels, truth in iactec_scenes(data("scenes-iactec").parent):
+        rows = [Region.of(mask).box[0] for mask in truth.values()]
+        kept = min(each.stop for each in rows) - (rows[0].stop - rows[0].start) // 4
+        assert seen(load("sole_segmenter"), pixels[:kept]).findings.status == "refused"
+
+
+@pytest.mark.parametrize("number", [54, 55])
+def test_a_lone_sole_that_fills_the_frame_is_no_top_of_a_foot(number):
+    examination = examine(read_camera_file(data(f"cameras/planta_IMG_00{number}.bmp")), [load("sole_segmenter")])
+    assert len(examination.segmentation.soles) == 1
 
 
 @pytest.mark.parametrize("turns", range(4))

@@ -26,7 +26,7 @@ WIDEST = 0.55  # of a single foot, in lengths
 # Within NEAR_EDGE lengths of its tip, a whole heel or row of toes has at most half of the foot's width.
 NEAR_EDGE, BROADEST_END = 0.012, 0.56
 # Shares of the sole's area.
-LEAST_AMPUTATION, MOST_BEYOND_FRAME = 0.02, 0.03
+LEAST_AMPUTATION, MOST_BEYOND_FRAME, MOST_TOP = 0.02, 0.03, 0.35
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +75,10 @@ class Candidate:
     @cached_property
     def certainty(self) -> float:
         return float(self.sight.sole[self.mask].mean())
+
+    @cached_property
+    def topness(self) -> float:
+        return float(self.sight[Channel.TOP][self.mask].mean())
 
     @property
     def outgrows_view(self) -> bool:
@@ -153,7 +157,8 @@ def parted(foot: Candidate) -> list[Candidate]:
 
 
 def close_up(bundle: Bundle, pixels: Image, foot: Candidate, others: Sequence[Candidate]) -> Candidate | None:
-    """The same foot seen better, or None if it is none. Looks again while the foot turns out to lie otherwise."""
+    """The same foot seen better, or None if it is none. Looks again while the foot turns out to lie otherwise, but
+    not once it looks like the top of a foot: a scrap of that, seen closer, would pass for a sole."""
     for look in range(1, MOST_LOOKS + 1):
         # Shown only part of a foot, the network makes up an end for it.
         reach = foot.centre + (foot.points - foot.centre) * (STEP_BACK if look > 1 and foot.outgrows_view else 1)
@@ -161,6 +166,8 @@ def close_up(bundle: Bundle, pixels: Image, foot: Candidate, others: Sequence[Ca
         if sight.doubt > LEAST_DOUBT:
             sight = sight.with_mirror(bundle)
         expected, sole = foot.seen_in(sight.view), sight.sole > 0.5
+        if sight[Channel.TOP][expected].sum() > MOST_TOP * expected.sum():
+            return replace(foot, sight=sight, mask=expected, missing=np.zeros_like(expected))
         if not (sole & expected).any():
             return None
         leaning = sight[Channel.LEFT] - sight[Channel.RIGHT]

@@ -14,7 +14,7 @@ from thermo_pacs.bundles.refusals import Refusal
 from thermo_pacs.bundles.sides import SHORTEST_FOOT, disputed, is_pair, is_sure, sided
 from thermo_pacs.bundles.sight import Sight
 from thermo_pacs.bundles.symmetry import odds_by_symmetry
-from thermo_pacs.bundles.tops import refuse_if_top, refuse_tops, soles_in
+from thermo_pacs.bundles.tops import is_sole, loses_heel, refuse_tops, soles_in
 from thermo_pacs.bundles.views import View
 from thermo_pacs.model.anatomy import Side
 from thermo_pacs.model.arrays import Image, Mask
@@ -82,7 +82,8 @@ def _search(bundle: Bundle, pixels: Image) -> tuple[Sight, dict[Side, Candidate]
     """A quick survey finds most pairs. Short of one, a more careful survey follows up fainter signs."""
     view = View.of_frame(pixels.shape, bundle.size)
     survey = Sight.of(bundle, pixels, view)
-    feet = _feet(bundle, pixels, soles_in(bundle, pixels, survey))
+    glimpses = soles_in(bundle, pixels, survey)
+    feet = _feet(bundle, pixels, glimpses)
     if not is_pair(feet) and bundle.metadata.thermo_pacs.close_ups:
         # A very hot spot can make a foot pass for a head on a body, so the highlights go.
         dimmed = np.minimum(pixels, percentiles(pixels[::2, ::2], 96)[0])
@@ -97,7 +98,8 @@ def _search(bundle: Bundle, pixels: Image) -> tuple[Sight, dict[Side, Candidate]
             new = [foot for foot in again if not any(same_foot(foot, other) for other in feet)]
             feet = _likeliest([*feet, *new])
     if bundle.metadata.thermo_pacs.close_ups and not any(foot.certainty > CONVINCING for foot in feet):
-        raise Refusal.NO_FEET.error()
+        cut_off = any(foot.certainty > CONVINCING and loses_heel(foot, pixels.shape) for foot in glimpses)
+        raise (Refusal.CUT_OFF if cut_off else Refusal.NO_FEET).error()
     return survey, sided(feet, pixels.shape)
 
 
@@ -137,13 +139,12 @@ def _feet(bundle: Bundle, pixels: Image, glimpses: Sequence[Candidate]) -> list[
 
 def _seen_closely(bundle: Bundle, pixels: Image, glimpse: Candidate, others: Sequence[Candidate]) -> list[Candidate]:
     """A glimpse turns out to be no foot, one, or two that touch."""
-    if (foot := close_up(bundle, pixels, glimpse, others)) is None:
+    if (foot := close_up(bundle, pixels, glimpse, others)) is None or not is_sole(foot, pixels.shape):
         return []
-    refuse_if_top(glimpse, foot)
     halves = parted(foot)
     if len(halves) == 2:
         halves = [seen for half in halves if (seen := close_up(bundle, pixels, half, halves))]
-    return [each for each in halves if not each.outgrows_view]
+    return [each for each in halves if not each.outgrows_view and is_sole(each, pixels.shape)]
 
 
 def _likeliest(feet: Sequence[Candidate]) -> list[Candidate]:

@@ -8,13 +8,13 @@ import numpy as np
 from thermo_pacs.analysis.filters import components
 from thermo_pacs.bundles.bundle import Bundle
 from thermo_pacs.bundles.channels import Channel
-from thermo_pacs.bundles.feet import Candidate, candidates, close_up
+from thermo_pacs.bundles.feet import MOST_TOP, Candidate, candidates, close_up
 from thermo_pacs.bundles.refusals import Refusal
 from thermo_pacs.bundles.sight import Sight
 from thermo_pacs.model.arrays import Image
 
-# Shares of the soles' area. Clinics picture the tops with the toes down, so there a fainter sign is enough.
-MOST_TOP, MOST_TOP_TOES_DOWN = 0.35, 0.05
+# Clinics picture the tops with the toes down, so there a fainter sign is enough.
+MOST_TOP_TOES_DOWN = 0.05
 LEAST_TOP = 0.01  # of the survey; a wrist can pass for less
 STEEP = 0.5  # the cosine between the vertical and a foot that points up or down
 WITH_HEEL = 1.5  # a whole foot's length at most, in lengths of its top
@@ -29,11 +29,10 @@ def soles_in(bundle: Bundle, pixels: Image, survey: Sight) -> list[Candidate]:
     toes = foot.points[np.argmax(foot.points @ foot.forward)]
     whole = replace(foot, points=toes + (foot.points - toes) * WITH_HEEL)
     alone = all(part.sum() < 0.1 * parts[0].sum() for part in parts[1:])
-    # From afar, a heel at the bottom of the frame passes for the start of a shin.
-    no_shin = alone and _toes_up(foot) and whole.points[:, 1].max() > pixels.shape[0]
-    if no_shin and bundle.metadata.thermo_pacs.close_ups and (sole := close_up(bundle, pixels, whole, [])):
-        refuse_if_top(foot, sole)
-        return [sole]
+    if alone and loses_heel(whole, pixels.shape) and bundle.metadata.thermo_pacs.close_ups:
+        sole = close_up(bundle, pixels, whole, [])
+        if sole and sole.topness <= MOST_TOP:
+            return [sole]
     raise Refusal.TOP.error()
 
 
@@ -43,11 +42,18 @@ def refuse_tops(survey: Sight, known: Sequence[Candidate]) -> None:
         raise Refusal.TOP.error()
 
 
-def refuse_if_top(glimpse: Candidate, foot: Candidate) -> None:
-    """`foot` is the glimpse, seen closely."""
-    tops = foot.sight[Channel.TOP][glimpse.seen_in(foot.sight.view)]
-    if tops.sum() > (MOST_TOP_TOES_DOWN if foot.forward[1] > STEEP else MOST_TOP) * tops.size:
-        raise Refusal.TOP.error()
+def is_sole(foot: Candidate, shape: tuple[int, ...]) -> bool:
+    """Of a foot seen closely. A top is refused, unless it may as well be a sole that has lost its heel."""
+    if foot.topness <= (MOST_TOP_TOES_DOWN if foot.forward[1] > STEEP else MOST_TOP):
+        return True
+    if loses_heel(foot, shape):
+        return False
+    raise Refusal.TOP.error()
+
+
+def loses_heel(foot: Candidate, shape: tuple[int, ...]) -> bool:
+    """Whether an upright foot reaches the bottom of the frame, where a heel passes for the start of a shin."""
+    return bool(_toes_up(foot) and foot.points[:, 1].max() > shape[0] - 0.04 * foot.length)
 
 
 def _shows_tops(survey: Sight) -> bool:
