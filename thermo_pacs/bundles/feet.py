@@ -103,8 +103,10 @@ class Candidate:
         mask = snapped(view.onto(chance, box), pixels[box], view.scale) & readable[box]
         return Region.of(mask, box[0].start, box[1].start) if mask.any() else None
 
-    def amputated(self, shape: tuple[int, ...]) -> Region | None:
-        view = self.sight.view
+    def amputated(self, shape: tuple[int, ...], least_chance: float = 0) -> Region | None:
+        view, chances = self.sight.view, self.sight[Channel.MISSING][self.missing]
+        if chances.sum() < least_chance * chances.size:
+            return None
         if np.count_nonzero(self.missing & view.inside(shape)) < LEAST_AMPUTATION * np.count_nonzero(self.mask):
             return None
         box = view.box(shape)

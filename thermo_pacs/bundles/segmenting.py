@@ -31,6 +31,8 @@ FAINT, LEAST_CERTAINTY, SHAPELESS_CERTAINTY, CONVINCING = 0.25, 0.85, 0.92, 0.95
 # Of the other foot's length. On a foot this short the network sees an amputation in some turns only, and the regions
 # would jump. INAOE's other pairs are all above 0.9.
 DOUBTFULLY_SHORT = 0.88
+# A chance. Below it a bunion passes for a lost toe in some turns. Set on simulated scenes and INAOE.
+SURELY_MISSING = 0.68
 
 
 def segment(thermogram: Thermogram, bundle: Bundle, mirrored: bool = False) -> Segmentation:
@@ -52,7 +54,7 @@ def segment(thermogram: Thermogram, bundle: Bundle, mirrored: bool = False) -> S
         if foot.is_cut_off(region, pixels.shape):
             notes.append(f"The {truly(side)} foot is cut off by the frame and was not analysed.")
         else:
-            found[side] = (_as_cut_out(region, readable), foot.forward, foot.amputated(pixels.shape))
+            found[side] = (_as_cut_out(region, readable), foot.forward, foot.amputated(pixels.shape, SURELY_MISSING))
     if not found:
         raise Refusal.CUT_OFF.error()
     soles = {truly(side): sole for side, sole in lay_out_all(found, DOUBTFULLY_SHORT).items()}
