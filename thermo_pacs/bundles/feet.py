@@ -168,8 +168,9 @@ def close_up(bundle: Bundle, pixels: Image, foot: Candidate, others: Sequence[Ca
         if sight.doubt > LEAST_DOUBT:
             sight = sight.with_mirror(bundle)
         expected, sole = foot.seen_in(sight.view), sight.sole > 0.5
-        if sight[Channel.TOP][expected].sum() > MOST_TOP * expected.sum():
-            return replace(foot, sight=sight, mask=expected, missing=np.zeros_like(expected))
+        unmoved = replace(foot, sight=sight, mask=expected, missing=np.zeros_like(expected))
+        if expected.any() and unmoved.topness > MOST_TOP:
+            return unmoved
         if not (sole & expected).any():
             return None
         leaning = sight[Channel.LEFT] - sight[Channel.RIGHT]
