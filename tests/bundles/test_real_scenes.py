@@ -10,11 +10,10 @@ from thermo_pacs.bundles.examine import examine
 from thermo_pacs.bundles.refusals import Refusal
 from thermo_pacs.cameras.files import read_camera_file
 from thermo_pacs.model.anatomy import Side
-from thermo_pacs.model.region import Region
 from thermo_pacs.model.thermogram import Calibration
 from thermo_pacs.training.evaluation.foreheads import forehead_figures
 from thermo_pacs.training.evaluation.measurements import rotated
-from thermo_pacs.training.evaluation.segmentation import Tally, grey, iactec_scenes, seen
+from thermo_pacs.training.evaluation.segmentation import Tally, grey, iactec_scenes, seen, without_a_quarter
 
 
 def test_masks_and_sides_in_another_clinic_in_every_quarter_turn():
@@ -54,9 +53,7 @@ def test_a_sole_whose_heel_is_beyond_the_frame_is_cut_off_and_no_top_of_a_foot()
 
 def test_no_scrap_of_a_pair_without_heels_is_analysed():
     for pixels, truth in iactec_scenes(data("scenes-iactec").parent):
-        rows = [Region.of(mask).box[0] for mask in truth.values()]
-        kept = min(each.stop for each in rows) - (rows[0].stop - rows[0].start) // 4
-        assert seen(load("sole_segmenter"), pixels[:kept]).findings.status == "refused"
+        assert seen(load("sole_segmenter"), without_a_quarter(pixels, truth, toes=False)).findings.status == "refused"
 
 
 @pytest.mark.parametrize("number", [54, 55])

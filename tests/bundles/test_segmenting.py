@@ -113,6 +113,20 @@ def test_an_amputated_foot_is_analysed(surgery, absent):
     assert findings.classifications["foot_pattern"].score is None
 
 
+@pytest.mark.parametrize(("chance", "amputated"), [(0.6, False), (0.8, True)])
+def test_a_toe_counts_as_lost_only_when_the_segmenter_is_fairly_sure(chance, amputated):
+    celsius, bundle = pair(right=lambda sole: without_toes(sole, -1, 0.42)).celsius, load("sole_segmenter")
+
+    def hesitant(batch):
+        maps = bundle.network(batch)
+        missing = maps[:, bundle.outputs[Channel.MISSING]]
+        missing[:] = chance * (missing > 0.3)
+        return maps
+
+    soles = examine(Thermogram(celsius, Calibration.MEASURED), [replace(bundle, network=hesitant)]).segmentation.soles
+    assert (soles[Side.RIGHT].incomplete, soles[Side.LEFT].incomplete) == (amputated, False)
+
+
 def test_feet_that_only_touch_the_edges_are_analysed():
     scene = pair()
     box = Region.of(scene.soles[Side.LEFT] | scene.soles[Side.RIGHT]).box

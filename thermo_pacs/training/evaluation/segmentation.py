@@ -40,6 +40,13 @@ def iactec_scenes(data: Path) -> Iterator[tuple[Array, dict[Side, Mask]]]:
         yield grey(path.with_name(path.name.replace("_mask", ""))), {side: labels == LABELS[side] for side in Side}
 
 
+def without_a_quarter(pixels: Array, truth: Mapping[Side, Mask], toes: bool) -> Array:
+    """A frame of an upright pair, cropped so that both feet lose their toes, or else their heels."""
+    right, left = (Region.of(truth[side]).box[0] for side in Side)
+    quarter = (right.stop - right.start) // 4
+    return pixels[max(right.start, left.start) + quarter :] if toes else pixels[: min(right.stop, left.stop) - quarter]
+
+
 class Tally:
     """A foot that was refused or missed scores 0 in `dices`."""
 
@@ -100,13 +107,7 @@ def _iactec(bundle: Bundle, scenes: list[tuple[Array, dict[Side, Mask]]]) -> Ite
         between = (right[1].stop + left[1].start) // 2
         for side, half in zip(Side, (slice(between), slice(between, None)), strict=True):
             lone.add(pixels[:, half], {side: truth[side][:, half]}, index % 4)
-        quarter = (right[0].stop - right[0].start) // 4
-        rows = (
-            slice(max(right[0].start, left[0].start) + quarter, None)
-            if index % 2
-            else slice(min(right[0].stop, left[0].stop) - quarter)
-        )
-        cut_off.append(seen(bundle, pixels[rows]))
+        cut_off.append(seen(bundle, without_a_quarter(pixels, truth, toes=index % 2 == 1)))
     pairs = (upright, turned, small, large)
     count = sum(len(tally.dices) for tally in pairs)
     yield Figure("IACTEC: mean Dice per foot", float(np.mean(upright.dices)), "real")
