@@ -56,10 +56,16 @@ def test_no_scrap_of_a_pair_without_heels_is_analysed():
         assert seen(load("sole_segmenter"), without_a_quarter(pixels, truth, toes=False)).findings.status == "refused"
 
 
-@pytest.mark.parametrize("number", [54, 55])
-def test_a_lone_sole_that_fills_the_frame_is_no_top_of_a_foot(number):
-    examination = examine(read_camera_file(data(f"cameras/planta_IMG_00{number}.bmp")), [load("sole_segmenter")])
-    assert len(examination.segmentation.soles) == 1
+def test_a_lone_sole_that_fills_the_frame_is_no_top_of_a_foot():
+    examination = examine(read_camera_file(data("cameras/planta_IMG_0054.bmp")), [load("sole_segmenter")])
+    assert list(examination.segmentation.soles) == [Side.RIGHT]
+
+
+def test_a_sole_that_can_pass_for_a_top_in_trousers_never_gets_the_other_side():
+    examination = examine(read_camera_file(data("cameras/planta_IMG_0055.bmp")), [load("sole_segmenter")])
+    assert list(examination.segmentation.soles) == [Side.LEFT] or examination.findings.reason == str(
+        Refusal.TOP.error()
+    )
 
 
 @pytest.mark.parametrize("turns", range(4))

@@ -195,20 +195,24 @@ def test_the_top_of_the_feet_is_refused():
     assert reasons.count(str(Refusal.TOP.error())) >= 96
 
 
-def test_a_faint_likeness_to_the_top_refuses_only_feet_whose_toes_point_down():
+@pytest.mark.parametrize(("in_survey", "close_up"), [(0.2, 0), (0, 0.04)])
+def test_a_faint_likeness_to_the_top_refuses_feet_unless_their_toes_point_up(in_survey, close_up):
     celsius, bundle = pair().celsius, load("sole_segmenter")
 
-    def suspicious(batch):
-        maps = bundle.network(batch)
-        maps[:, bundle.outputs[Channel.TOP]] = 0.1
-        return maps
-
     def turned(turns):
+        chances = iter([in_survey])
+
+        def suspicious(batch):
+            maps = bundle.network(batch)
+            maps[:, bundle.outputs[Channel.TOP]] = next(chances, close_up) * maps[:, :2].sum(axis=1)
+            return maps
+
         thermogram = Thermogram(np.rot90(celsius, turns).copy(), Calibration.MEASURED)
         return examine(thermogram, [replace(bundle, network=suspicious)])
 
-    assert [turned(turns).findings.status for turns in (0, 1, 3)] == ["analysed"] * 3
-    assert_refused(turned(2), Refusal.TOP)
+    assert turned(0).findings.status == "analysed"
+    for turns in (1, 2, 3):
+        assert_refused(turned(turns), Refusal.TOP)
 
 
 def test_the_patients_forehead_corrects_the_soles():
@@ -236,6 +240,17 @@ def test_somebody_who_stands_behind_one_of_two_splayed_feet_is_not_the_patient(s
     canvas.celsius[100:][soles] = scene.celsius[soles]
     segmentation = seen(canvas.celsius).segmentation
     assert (len(segmentation.soles), segmentation.forehead) == (2, None)
+
+
+@pytest.mark.parametrize(("face_x", "is_patients"), [(240, True), (335, False)])
+def test_one_splayed_foot_does_not_move_the_place_of_the_patients_face(face_x, is_patients):
+    celsius = np.full((420, 480), 20, np.float32)
+    for scene in (pair(sides=[Side.RIGHT], splay=-5), pair(sides=[Side.LEFT], splay=45)):
+        celsius[120:] = np.maximum(celsius[120:], scene.celsius)
+    canvas = Canvas(np.random.default_rng(0), celsius.shape, 20, 200)
+    people.head(canvas, np.array([face_x, 90]), 32, 34.5, cut_out=True)
+    segmentation = seen(np.maximum(celsius, canvas.celsius)).segmentation
+    assert (len(segmentation.soles), segmentation.forehead is not None) == (2, is_patients)
 
 
 def test_an_uncalibrated_picture_gets_masks_only():

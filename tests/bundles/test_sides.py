@@ -27,7 +27,7 @@ def foot(whole, leftness, amputated=False):
         Channel.MISSING: missing,
         Channel.ALONG: along,
     }
-    return Candidate.of(Sight(View(np.eye(2, 3), SHAPE), mask, maps), mask)
+    return Candidate.of(Sight(View(np.eye(2, 3), SHAPE), maps), mask)
 
 
 def assert_unsure(*feet):

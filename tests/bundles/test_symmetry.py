@@ -25,7 +25,7 @@ def close_up(chance, side, missing=False):
         Channel.RIGHT: chance * (side is Side.RIGHT),
         Channel.MISSING: np.zeros_like(chance) + missing,
     }
-    return Candidate.of(Sight(View(np.eye(2, 3), chance.shape), chance, maps), chance > 0.5)
+    return Candidate.of(Sight(View(np.eye(2, 3), chance.shape), maps), chance > 0.5)
 
 
 def outline(left, right, left_first=True):

@@ -6,23 +6,35 @@ from tests.support import inaoe
 from thermo_pacs.model.anatomy import Side
 from thermo_pacs.phantom import fringe
 from thermo_pacs.phantom.clinic import phantom
+from thermo_pacs.phantom.disease import high_arched
 from thermo_pacs.phantom.footless import footless_scene
 from thermo_pacs.phantom.simulator import soles_scene
-from thermo_pacs.phantom.soles import shipped_mean_sole
+from thermo_pacs.phantom.soles import drawn_sole, pixels, shipped_mean_sole
 from thermo_pacs.phantom.tops import tops_scene
 from thermo_pacs.training.mean_sole import mean_sole
 
 seeds = st.integers(0, 2**32)
 
 
-@given(seeds)
-def test_a_scene_is_repeatable_and_has_the_right_foot_on_the_left(seed):
-    scene, again = (soles_scene(np.random.default_rng(seed), []) for _ in range(2))
+@given(seeds, st.booleans())
+def test_a_scene_is_repeatable_and_has_the_right_foot_on_the_left(seed, shin_like):
+    scene, again = (soles_scene(np.random.default_rng(seed), [], shin_like=shin_like) for _ in range(2))
     assert np.array_equal(scene.celsius, again.celsius)
     assert np.isfinite(scene.celsius).all()
     right, left = (scene.soles[side] for side in Side)
     assert not (right & left).any()
     assert np.nonzero(right)[1].mean() < np.nonzero(left)[1].mean()
+
+
+@given(seeds)
+def test_a_high_arch_narrows_the_waist_alone_and_is_no_amputation(seed):
+    rng = np.random.default_rng(seed)
+    sole = drawn_sole(rng)
+    arched = high_arched(rng, sole)
+    waist, toes = (int(pixels((0, along))[1]) for along in (0.3, 0.85))
+    assert arched.cover[waist].sum() < 0.97 * sole.cover[waist].sum()
+    assert np.allclose(arched.cover[:toes], sole.cover[:toes], atol=0.01)
+    assert np.array_equal(arched.whole, arched.cover)
 
 
 def test_what_lies_behind_one_foot_does_not_cover_the_other(monkeypatch):

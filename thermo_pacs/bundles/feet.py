@@ -1,4 +1,4 @@
-"""Finds each foot in a survey of the frame, then looks at it closely and upright."""
+"""What may be a foot in a sight, and how two of them lie."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,23 +10,20 @@ import numpy as np
 from thermo_pacs.analysis.filters import components, distance_to, outline_of
 from thermo_pacs.analysis.foot_frame import long_axis, towards_left_foot
 from thermo_pacs.analysis.outline import snapped
-from thermo_pacs.bundles.bundle import Bundle
 from thermo_pacs.bundles.channels import Channel
 from thermo_pacs.bundles.sight import Sight
 from thermo_pacs.bundles.views import View
 from thermo_pacs.model.arrays import Array, Image, Mask
 from thermo_pacs.model.region import Region
 
-MOST_CANDIDATES, USUAL_LOOKS, MOST_LOOKS = 4, 3, 5
-STEP_BACK = 1.6
+MOST_CANDIDATES = 4
 REACH = 3  # how far an outline may still move outwards, in a view's pixels
-LEAST_DOUBT = 0.02  # below it, a second look in a mirror gains nothing on simulated scenes
 LEAST_OVERLAP = 0.7  # of two networks' outlines of one foot, as IoU
 WIDEST = 0.55  # of a single foot, in lengths
 # Within NEAR_EDGE lengths of its tip, a whole heel or row of toes has at most half of the foot's width.
 NEAR_EDGE, BROADEST_END = 0.012, 0.56
 # Shares of the sole's area.
-LEAST_AMPUTATION, MOST_BEYOND_FRAME, MOST_TOP = 0.02, 0.03, 0.35
+LEAST_AMPUTATION, MOST_BEYOND_FRAME = 0.02, 0.03
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,8 +82,7 @@ class Candidate:
         return bool(self.mask[[0, -1]].any())
 
     def seen_in(self, view: View) -> Mask:
-        between = cv2.invertAffineTransform(self.sight.view.to_frame) @ np.vstack([view.to_frame, [0, 0, 1]])
-        return View(between, view.size).sample(self.mask.astype(np.uint8), cv2.INTER_NEAREST) > 0
+        return view.within(self.sight.view).sample(self.mask.astype(np.uint8), cv2.INTER_NEAREST) > 0
 
     @cached_property
     def chance(self) -> Image:
@@ -156,38 +152,6 @@ def parted(foot: Candidate) -> list[Candidate]:
         Candidate.of(foot.sight, part) for side in (left, ~left) for part in components(foot.mask & side, least)[:1]
     ]
     return halves if len(halves) == 2 and side_by_side(*halves) else [foot]
-
-
-def close_up(bundle: Bundle, pixels: Image, foot: Candidate, others: Sequence[Candidate]) -> Candidate | None:
-    """The same foot seen better, or None if it is none. Looks again while the foot turns out to lie otherwise, but
-    not once it looks like the top of a foot: a scrap of that, seen closer, would pass for a sole."""
-    for look in range(1, MOST_LOOKS + 1):
-        # Shown only part of a foot, the network makes up an end for it.
-        reach = foot.centre + (foot.points - foot.centre) * (STEP_BACK if look > 1 and foot.outgrows_view else 1)
-        sight = Sight.of(bundle, pixels, View.of_foot(reach, foot.forward, bundle.size))
-        if sight.doubt > LEAST_DOUBT:
-            sight = sight.with_mirror(bundle)
-        expected, sole = foot.seen_in(sight.view), sight.sole > 0.5
-        unmoved = replace(foot, sight=sight, mask=expected, missing=np.zeros_like(expected))
-        if expected.any() and unmoved.topness > MOST_TOP:
-            return unmoved
-        if not (sole & expected).any():
-            return None
-        leaning = sight[Channel.LEFT] - sight[Channel.RIGHT]
-        leaning = leaning * np.sign(leaning[expected].sum())
-        for other in others:
-            # Where soles touch, the survey says roughly whose a pixel is, and the side channels say exactly.
-            if (theirs := other.seen_in(sight.view)).any() and not same_foot(foot, other):
-                sole &= leaning + (distance_to(theirs) - distance_to(expected)) / 6 > 0
-        parts = [part for part in components(sole, 0.002 * sole.size) if (part & expected).any()]
-        if not parts:
-            return None
-        before, foot = foot, Candidate.of(sight, parts[0])
-        moved = np.linalg.norm(foot.centre - before.centre) / before.length
-        steady = foot.forward @ before.forward > 0.97 and moved < 0.06 and 0.87 < foot.length / before.length < 1.12
-        if not foot.outgrows_view and (steady or look >= USUAL_LOOKS):
-            break
-    return foot
 
 
 def redrawn(foot: Candidate, sight: Sight, everyone: Sequence[Candidate]) -> Candidate | None:

@@ -8,13 +8,14 @@ from thermo_pacs.analysis.filters import components, percentiles
 from thermo_pacs.analysis.foot_frame import lay_out_all
 from thermo_pacs.bundles.bundle import Bundle, load
 from thermo_pacs.bundles.channels import Channel
-from thermo_pacs.bundles.feet import Candidate, candidates, close_up, parted, redrawn, same_foot
+from thermo_pacs.bundles.close_ups import glimpses_in, seen_closely
+from thermo_pacs.bundles.feet import Candidate, candidates, redrawn, same_foot
 from thermo_pacs.bundles.forehead import patients_forehead
 from thermo_pacs.bundles.refusals import Refusal
 from thermo_pacs.bundles.sides import SHORTEST_FOOT, disputed, is_pair, is_sure, sided
 from thermo_pacs.bundles.sight import Sight
 from thermo_pacs.bundles.symmetry import odds_by_symmetry
-from thermo_pacs.bundles.tops import is_sole, loses_heel, refuse_tops, soles_in
+from thermo_pacs.bundles.tops import loses_heel, refuse_tops
 from thermo_pacs.bundles.views import View
 from thermo_pacs.model.anatomy import Side
 from thermo_pacs.model.arrays import Image, Mask
@@ -84,12 +85,12 @@ def _search(bundle: Bundle, pixels: Image) -> tuple[Sight, dict[Side, Candidate]
     """A quick survey finds most pairs. Short of one, a more careful survey follows up fainter signs."""
     view = View.of_frame(pixels.shape, bundle.size)
     survey = Sight.of(bundle, pixels, view)
-    glimpses = soles_in(bundle, pixels, survey)
+    glimpses = glimpses_in(bundle, pixels, survey)
     feet = _feet(bundle, pixels, glimpses)
     if not is_pair(feet) and bundle.metadata.thermo_pacs.close_ups:
         # A very hot spot can make a foot pass for a head on a body, so the highlights go.
         dimmed = np.minimum(pixels, percentiles(pixels[::2, ::2], 96)[0])
-        second = Sight.of(bundle, dimmed, view.half_turned()).with_mirror(bundle)
+        second = Sight.of(bundle, dimmed, view.half_turned()).with_mirror(bundle, dimmed, view.half_turned())
         refuse_tops(second, feet)
         again = _feet(bundle, pixels, candidates(second, FAINT))
         if is_pair(again):
@@ -102,6 +103,7 @@ def _search(bundle: Bundle, pixels: Image) -> tuple[Sight, dict[Side, Candidate]
     if bundle.metadata.thermo_pacs.close_ups and not any(foot.certainty > CONVINCING for foot in feet):
         cut_off = any(foot.certainty > CONVINCING and loses_heel(foot, pixels.shape) for foot in glimpses)
         raise (Refusal.CUT_OFF if cut_off else Refusal.NO_FEET).error()
+    refuse_tops(survey, feet)
     return survey, sided(feet, pixels.shape)
 
 
@@ -130,23 +132,13 @@ def _guided_search(bundle: Bundle, pixels: Image) -> tuple[Sight, dict[Side, Can
 def _feet(bundle: Bundle, pixels: Image, glimpses: Sequence[Candidate]) -> list[Candidate]:
     feet = glimpses
     if bundle.metadata.thermo_pacs.close_ups:
-        feet = [foot for glimpse in glimpses for foot in _seen_closely(bundle, pixels, glimpse, glimpses)]
+        feet = [foot for glimpse in glimpses for foot in seen_closely(bundle, pixels, glimpse, glimpses)]
     distinct: list[Candidate] = []
     for foot in sorted(feet, key=lambda foot: (not is_sure(foot), -foot.length)):
         least = LEAST_CERTAINTY if is_sure(foot) else SHAPELESS_CERTAINTY
         if foot.certainty > least and not any(same_foot(foot, other) for other in distinct):
             distinct.append(foot)
     return _likeliest(distinct)
-
-
-def _seen_closely(bundle: Bundle, pixels: Image, glimpse: Candidate, others: Sequence[Candidate]) -> list[Candidate]:
-    """A glimpse turns out to be no foot, one, or two that touch."""
-    if (foot := close_up(bundle, pixels, glimpse, others)) is None or not is_sole(foot, pixels.shape):
-        return []
-    halves = parted(foot)
-    if len(halves) == 2:
-        halves = [seen for half in halves if (seen := close_up(bundle, pixels, half, halves))]
-    return [each for each in halves if not each.outgrows_view and is_sole(each, pixels.shape)]
 
 
 def _likeliest(feet: Sequence[Candidate]) -> list[Candidate]:

@@ -11,27 +11,27 @@ from thermo_pacs.bundles.views import View
 from thermo_pacs.model.arrays import Image
 
 IN_A_MIRROR: dict[str, str] = {Channel.LEFT: Channel.RIGHT, Channel.RIGHT: Channel.LEFT}
-
-
-def _maps(bundle: Bundle, image: Image) -> dict[str, Image]:
-    return {name: output[0] for name, output in bundle.run(image[None, None]).items()}
+SHARE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
 class Sight:
     view: View
-    image: Image
     maps: dict[str, Image]
 
     @classmethod
     def of(cls, bundle: Bundle, pixels: Image, view: View) -> "Sight":
-        image = view.look(pixels)
-        return cls(view, image, _maps(bundle, image))
+        return cls(view, {name: output[0] for name, output in bundle.run(view.look(pixels)[None, None]).items()})
 
-    def with_mirror(self, bundle: Bundle) -> "Sight":
-        """The mean of this look and one in a mirror, which favours neither side."""
-        other = _maps(bundle, self.image[:, ::-1].copy())
-        maps = {name: (own + other[IN_A_MIRROR.get(name, name)][:, ::-1]) / 2 for name, own in self.maps.items()}
+    def with_mirror(self, bundle: Bundle, pixels: Image, view: View) -> "Sight":
+        """The mean of this look and a second one in a mirror, which favours neither side, as far as `view` reaches."""
+        second = Sight.of(bundle, pixels, view.mirrored())
+        back = self.view.within(second.view)
+        kept = 1 - back.sample(np.full(view.size, SHARE, np.float32))
+        maps = {
+            name: kept * own + SHARE * back.sample(second.maps[IN_A_MIRROR.get(name, name)])
+            for name, own in self.maps.items()
+        }
         return replace(self, maps=maps)
 
     def __getitem__(self, channel: Channel) -> Image:

@@ -7,7 +7,8 @@ import numpy as np
 
 from thermo_pacs.analysis.filters import blur
 from thermo_pacs.analysis.registration import shift_between, shifted
-from thermo_pacs.bundles.feet import LEAST_DOUBT, Candidate
+from thermo_pacs.bundles.close_ups import LEAST_DOUBT
+from thermo_pacs.bundles.feet import Candidate
 from thermo_pacs.model.arrays import Image
 
 # The most log-odds that the other foot adds, so it only moves chances between 0.27 and 0.73. Set on simulated scenes.

@@ -38,13 +38,14 @@ class View:
         return cls.around(centre, up, max(height, least * size[0]), max(width, least * size[1]), size)
 
     @classmethod
-    def of_foot(cls, points: Array, forward: Array, size: Size) -> "View":
-        """A foot, upright and with a margin."""
+    def of_foot(cls, points: Array, forward: Array, size: Size, snug: bool = False) -> "View":
+        """A foot, upright and with a margin. A `snug` view shows more detail, but the foot must be well known."""
         axes = np.array([forward, [-forward[1], forward[0]]])
         placed = axes @ points.T
         low, high = placed.min(axis=1), placed.max(axis=1)
         length, width = high - low + 1
-        return cls.around((low + high) / 2 @ axes, forward, 1.22 * length, max(0.7 * length, 1.45 * width), size)
+        tall, least_wide, wide = (1.1, 0.5, 1.28) if snug else (1.22, 0.7, 1.45)
+        return cls.around((low + high) / 2 @ axes, forward, tall * length, max(least_wide * length, wide * width), size)
 
     @classmethod
     def of_face(cls, centre: Array, diameter: float, up: Array, size: Size) -> "View":
@@ -53,6 +54,13 @@ class View:
     def half_turned(self) -> "View":
         rows, columns = self.size
         return View(self.to_frame @ np.array([[-1, 0, columns - 1], [0, -1, rows - 1], [0, 0, 1]]), self.size)
+
+    def mirrored(self) -> "View":
+        return View(self.to_frame @ np.array([[-1, 0, self.size[1] - 1], [0, 1, 0], [0, 0, 1]]), self.size)
+
+    def within(self, other: "View") -> "View":
+        """The same view, but of the other's pixels in place of the frame's."""
+        return View(cv2.invertAffineTransform(other.to_frame) @ np.vstack([self.to_frame, [0, 0, 1]]), self.size)
 
     @cached_property
     def scale(self) -> float:

@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 
 from thermo_pacs.analysis.filters import blur
 from thermo_pacs.model.arrays import Array
 from thermo_pacs.phantom.canvas import coverage, limb, oval, smooth_noise
-from thermo_pacs.phantom.soles import LENGTH, MARGIN, SHAPE, Cutout, pixels
+from thermo_pacs.phantom.soles import ALONG, LENGTH, MARGIN, SHAPE, Cutout, pixels
 
 
 def with_patch(sole: Cutout, place: tuple[float, float], radius: float, rise_c: float, soft: float = 2) -> Cutout:
@@ -35,6 +36,22 @@ def _without(sole: Cutout, cut: Array) -> Cutout:
     stump = np.clip((blur(sole.cover * ~cut, 4) - 0.5) * 8 + 0.5, 0, 1)
     near = blur(cut, 5) > 0.03
     return replace(sole, cover=np.where(near, np.minimum(stump, sole.cover), sole.cover))
+
+
+def high_arched(rng: np.random.Generator, sole: Cutout) -> Cutout:
+    """Behind the ball the sole narrows towards its outer edge, much like a shin, and its heel is pressed flat."""
+    uniform = rng.uniform
+    rows, columns = np.indices(SHAPE, dtype=np.float32)
+    rear = blur(np.clip((uniform(0.55, 0.68) - ALONG) / uniform(0.15, 0.3), 0, 1), 6)
+    narrowing = 1 - uniform(0.05, 0.3) * rear * np.clip(1 - (0.3 - ALONG) * uniform(0, 3), 0, 1)
+    outer_edge = pixels((uniform(0, 0.13), 0))[0]
+    across = (outer_edge + (columns - outer_edge) / narrowing).astype(np.float32)
+    heat, cover, whole = (
+        np.asarray(cv2.remap(layer, across, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE), np.float32)
+        for layer in (sole.celsius, sole.cover, sole.whole)
+    )
+    flat = _without(Cutout(heat, cover, whole), np.broadcast_to(uniform(0, 0.05) > ALONG, SHAPE))
+    return replace(flat, whole=np.where(ALONG < 0.2, flat.cover, whole))
 
 
 def _with_gap(rng: np.random.Generator, sole: Cutout) -> Cutout:

@@ -9,16 +9,19 @@ from thermo_pacs.model.anatomy import Side
 from thermo_pacs.phantom import fringe, people, surroundings
 from thermo_pacs.phantom.camera import frame_shape, sensed
 from thermo_pacs.phantom.canvas import FOREHEAD, Canvas, coverage
-from thermo_pacs.phantom.disease import diseased
+from thermo_pacs.phantom.disease import diseased, high_arched
 from thermo_pacs.phantom.scene import Pose, Scene, set_sole
 from thermo_pacs.phantom.variety import Pairs, any_pair, warmed
 
 
-def soles_scene(rng: np.random.Generator, pairs: Pairs, lone: bool = False) -> Scene:
-    """Soles with toes up, wholly inside the frame."""
+def soles_scene(rng: np.random.Generator, pairs: Pairs, lone: bool = False, shin_like: bool = False) -> Scene:
+    """Soles with toes up, wholly inside the frame. `shin_like` ones are easily taken for the top of the feet."""
     uniform = rng.uniform
     shape = frame_shape(rng)
     poses = _poses(rng, shape, lone)
+    if shin_like:  # the toes are nearer to a camera that is held close
+        taper = uniform(0, 0.3)
+        poses = [replace(pose, taper=min(pose.taper + taper, 0.5)) for pose in poses]
     canvas = Canvas(rng, shape, uniform(18, 26), poses[0].length)
     scene = Scene(canvas.celsius, canvas.marks)
     pasted = rng.random() < 0.08
@@ -55,6 +58,7 @@ def soles_scene(rng: np.random.Generator, pairs: Pairs, lone: bool = False) -> S
     for pose, sole in zip(poses, any_pair(rng, pairs), strict=False):
         own_c = sole_c + rng.normal(0, 2.5 if rng.random() < 0.15 else 0.5)
         # Both feet share a style, as a person's do.
+        sole = high_arched(np.random.default_rng(style), sole) if shin_like else sole
         sole = warmed(np.random.default_rng(style), diseased(rng, sole), own_c, canvas.room_c, chill)
         if not pasted:  # INAOE's outlines are as jagged as its pixels
             smooth = uniform(0.4, 1.2)

@@ -104,7 +104,9 @@ class SceneViews:
             return Labelled.of(self.rng, footless_scene(self.rng))
         if kind < 0.23:
             return Labelled.of(self.rng, tops_scene(self.rng, self.pairs))
-        return Labelled.of(self.rng, soles_scene(self.rng, self.pairs, lone=kind < 0.37))
+        lone = kind < 0.39
+        shin_like = self.rng.random() < (0.35 if lone else 0.08)
+        return Labelled.of(self.rng, soles_scene(self.rng, self.pairs, lone, shin_like))
 
     def _sample(self) -> tuple[Image, Array, Array]:
         scene = self.pool[self.rng.integers(len(self.pool))]
@@ -145,11 +147,11 @@ class SceneViews:
         return corner, np.clip(edges[1], corner + 16, full).astype(int)
 
     def _close_up(self, scene: Labelled, corner: Array, shape: tuple[int, ...]) -> View | None:
-        rng, kind = self.rng, self.rng.random()
+        rng, kind, snug = self.rng, self.rng.random(), self.rng.random() < 0.5
         if kind < (0.17 if scene.feet else 0.6) and scene.faces:
             face = scene.faces[rng.integers(len(scene.faces))]
             if rng.random() < (0.12 if scene.feet else 0.5):  # as if the survey had taken it for a foot
-                return View.of_foot(face - corner, UP @ rotation(rng.normal(0, 30) + rng.choice([0, 180])), SIZE)
+                return View.of_foot(face - corner, UP @ rotation(rng.normal(0, 30) + rng.choice([0, 180])), SIZE, snug)
             diameter = float(np.ptp(face, axis=0).mean() * np.exp(rng.normal(0, 0.18)))
             centre = face.mean(axis=0) - corner + rng.normal(0, 0.12 * diameter, 2)
             return View.of_face(centre, diameter, UP @ rotation(rng.normal(0, 8)), SIZE)
@@ -162,18 +164,22 @@ class SceneViews:
                 warmest = np.argmax(np.where(scene.soles[rows, columns], -np.inf, scene.pixels[rows, columns]))
                 centre = np.array([columns[warmest], rows[warmest]])
             if rng.random() < 0.3:
-                return View.of_foot(points - points.mean(axis=0) + centre - corner, forward, SIZE)
+                return View.of_foot(points - points.mean(axis=0) + centre - corner, forward, SIZE, snug)
             return View.of_face(centre - corner, rng.uniform(0.1, 0.5) * length, UP, SIZE)
         if kind < 0.7 and scene.feet:
             points, forward = scene.feet[rng.integers(len(scene.feet))]
             forward = forward @ rotation(rng.normal(0, 6) + 180 * (rng.random() < (0.1 if forward[1] < 0 else 0.35)))
             centre, length = points.mean(axis=0), np.ptp(points @ forward)
-            moved = (points - centre) * np.exp(rng.normal(0, 0.05)) + centre + rng.normal(0, 0.02 * length, 2)
-            return View.of_foot(moved - corner, forward, SIZE)
+            error = 0.035 if snug else 0.05
+            stretch, shift = np.exp(rng.normal(0, error, 2)), rng.normal(0, 0.4 * error * length, 2)
+            moved = (points - centre) * stretch + centre + shift
+            return View.of_foot(moved - corner, forward, SIZE, snug)
         if kind < 0.4 and not scene.feet:
             height = rng.uniform(0.3, 1.1) * min(shape)
             centre = rng.uniform(0.25, 0.75, 2) * shape[::-1]
-            return View.around(centre, UP @ rotation(rng.uniform(0, 360)), height, 0.6 * height, SIZE)
+            return View.around(
+                centre, UP @ rotation(rng.uniform(0, 360)), height, rng.uniform(0.45, 0.65) * height, SIZE
+            )
         return None
 
     def _survey(self, shape: tuple[int, ...]) -> View:

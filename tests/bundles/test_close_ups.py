@@ -2,7 +2,8 @@ import numpy as np
 
 from tests.support.soles import pair
 from thermo_pacs.bundles.bundle import load
-from thermo_pacs.bundles.feet import Candidate, candidates, close_up
+from thermo_pacs.bundles.close_ups import close_up
+from thermo_pacs.bundles.feet import Candidate, candidates
 from thermo_pacs.bundles.sight import Sight
 from thermo_pacs.bundles.views import View
 from thermo_pacs.model.anatomy import Side
