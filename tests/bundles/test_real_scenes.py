@@ -51,9 +51,11 @@ def test_a_sole_whose_heel_is_beyond_the_frame_is_cut_off_and_no_top_of_a_foot()
     assert examination.findings.reason == str(Refusal.CUT_OFF.error())
 
 
-def test_no_scrap_of_a_pair_without_heels_is_analysed():
+@pytest.mark.parametrize("turns", [0, 1, 3])
+def test_a_pair_without_heels_is_cut_off(turns):
     for pixels, truth in iactec_scenes(data("scenes-iactec").parent):
-        assert seen(load("sole_segmenter"), without_a_quarter(pixels, truth, toes=False)).findings.status == "refused"
+        examination = seen(load("sole_segmenter"), np.rot90(without_a_quarter(pixels, truth, toes=False), turns))
+        assert examination.findings.reason == str(Refusal.CUT_OFF.error())
 
 
 def test_a_lone_sole_that_fills_the_frame_is_no_top_of_a_foot():

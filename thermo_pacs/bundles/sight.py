@@ -11,7 +11,6 @@ from thermo_pacs.bundles.views import View
 from thermo_pacs.model.arrays import Image
 
 IN_A_MIRROR: dict[str, str] = {Channel.LEFT: Channel.RIGHT, Channel.RIGHT: Channel.LEFT}
-SHARE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,9 +26,9 @@ class Sight:
         """The mean of this look and a second one in a mirror, which favours neither side, as far as `view` reaches."""
         second = Sight.of(bundle, pixels, view.mirrored())
         back = self.view.within(second.view)
-        kept = 1 - back.sample(np.full(view.size, SHARE, np.float32))
+        kept = 1 - back.sample(np.full(view.size, 0.5, np.float32))
         maps = {
-            name: kept * own + SHARE * back.sample(second.maps[IN_A_MIRROR.get(name, name)])
+            name: kept * own + 0.5 * back.sample(second.maps[IN_A_MIRROR.get(name, name)])
             for name, own in self.maps.items()
         }
         return replace(self, maps=maps)

@@ -15,7 +15,7 @@ MOST_TOP = 0.35  # a chance, over the foot; in a survey, a share of the soles' a
 # Clinics picture soles with the toes up, so in any other turn a faint sign is enough. Set on simulated scenes.
 FAINT_CLOSE_UP, FAINT_IN_SURVEY = 0.02, 0.1
 LEAST_TOP = 0.01  # of the survey; a wrist can pass for less
-STEEP = 0.5  # the cosine between the vertical and a foot that points up
+STEEP = 0.5  # the cosine between the vertical and a foot that points up or down
 WITH_HEEL = 1.5  # a whole foot's length at most, in lengths of its top
 
 
@@ -48,12 +48,20 @@ def is_sole(foot: Candidate, shape: tuple[int, ...], last_look: bool = False) ->
         return True
     if loses_heel(foot, shape):
         return False
-    raise Refusal.TOP.error()
+    # Tops are taken with the toes down. On its side, a foot that runs out of the frame is more likely a sole.
+    raise (Refusal.CUT_OFF if foot.forward[1] < STEEP and _heel_at_edge(foot, shape) else Refusal.TOP).error()
 
 
 def loses_heel(foot: Candidate, shape: tuple[int, ...]) -> bool:
     """Whether an upright foot reaches the bottom of the frame, where a heel passes for the start of a shin."""
-    return bool(_toes_up(foot) and foot.points[:, 1].max() > shape[0] - 0.04 * foot.length)
+    return _toes_up(foot) and _heel_at_edge(foot, shape)
+
+
+def _heel_at_edge(foot: Candidate, shape: tuple[int, ...]) -> bool:
+    axis = 0 if abs(foot.forward[1]) <= STEEP else 1
+    places = foot.points[:, axis]
+    room = places.min() if foot.forward[axis] > 0 else shape[1 - axis] - places.max()
+    return bool(room < 0.04 * foot.length)
 
 
 def _toes_up(foot: Candidate) -> bool:
