@@ -16,7 +16,7 @@ from thermo_pacs.model.region import Region
 
 # In foot lengths from the middle of the pair: how far towards the toes the patient's face can be, and how large.
 HEIGHT, DIAMETER = (-0.15, 1.7), (0.07, 0.85)
-MOST_ASIDE = 0.35  # foot lengths from the line between the heels. Set on simulated scenes
+MOST_ASIDE = 0.35  # foot lengths from the midline, which starts between the heels. Set on simulated scenes
 LEAST_FACE = 0.03  # of a close-up
 # A throat and chin seen from below are a face only faintly. It takes more where the survey saw no forehead.
 LEAST_CERTAINTY, LEAST_CERTAINTY_UNMARKED = 0.87, 0.89

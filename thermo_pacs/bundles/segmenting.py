@@ -90,7 +90,8 @@ def _search(bundle: Bundle, pixels: Image) -> tuple[Sight, dict[Side, Candidate]
     if not is_pair(feet) and bundle.metadata.thermo_pacs.close_ups:
         # A very hot spot can make a foot pass for a head on a body, so the highlights go.
         dimmed = np.minimum(pixels, percentiles(pixels[::2, ::2], 96)[0])
-        second = Sight.of(bundle, dimmed, view.half_turned()).with_mirror(bundle, dimmed, view.half_turned())
+        turned = view.half_turned()
+        second = Sight.of(bundle, dimmed, turned).with_mirror(bundle, dimmed, turned)
         refuse_tops(second, feet)
         again = _feet(bundle, pixels, candidates(second, FAINT))
         if is_pair(again):
