@@ -1,4 +1,5 @@
 from itertools import islice
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -17,9 +18,11 @@ from thermo_pacs.training.evaluation.classification import auc
 from thermo_pacs.training.inaoe import read_subjects
 from thermo_pacs.training.loop import Schedule, fit
 from thermo_pacs.training.methods import method
+from thermo_pacs.training.networks.sole_net import SoleNet
 from thermo_pacs.training.retouching import retouched
+from thermo_pacs.training.scene_losses import losses
 from thermo_pacs.training.scene_views import INDEX, SceneViews
-from thermo_pacs.training.segmenter import Stream, train_segmenter
+from thermo_pacs.training.segmenter import Stream, judge_of, train_segmenter
 
 
 @pytest.mark.parametrize(("network", "kind"), [("sole_segmenter", "segmenter"), ("foot_pattern", "classifier")])
@@ -99,9 +102,33 @@ def test_retouched_targets_lie_on_their_views():
     assert (coarse - sides).abs().sum() < 0.03 * coarse.sum()
 
 
+def test_with_a_judge_the_hardest_scenes_are_kept():
+    def footless_with_faces(judge):
+        pool = [scene for seed in range(3) for scene in SceneViews([], (seed,), judge).pool]
+        return np.mean([bool(scene.faces) for scene in pool if not scene.feet])
+
+    def face_area(views):
+        return float(views[2][:, INDEX[Channel.FACE]].mean())
+
+    assert footless_with_faces(face_area) > 0.7 > 0.3 > footless_with_faces(lambda views: -face_area(views))
+
+
+@pytest.mark.parametrize("marked_in", ["truth", "answer"])
+def test_a_small_top_weighs_on_the_decisions_as_a_large_one_does(marked_in):
+    def deciding(size):
+        maps = {name: torch.zeros(1, len(Channel), 48, 32) for name in ("truth", "answer")}
+        maps[marked_in][:, INDEX[Channel.TOP], :size, :size] = 1
+        nothing = torch.zeros(1, 1, 192, 128)
+        network = SimpleNamespace(logits=lambda _: (nothing - 10, 20 * maps["answer"][:, 1:] - 10))
+        return losses(network, (nothing, nothing, maps["truth"]))[1]
+
+    assert deciding(0) < 0.001 < 1 < 0.7 * deciding(30) < deciding(6)
+
+
 def test_batches_come_from_worker_processes_as_on_a_gpu():
     cv2.setNumThreads(1)
-    loader = torch.utils.data.DataLoader(Stream([], 2, (0,)), None, num_workers=2, timeout=120)
+    stream = Stream([], 2, (0,), judge_of(SoleNet().eval()))
+    loader = torch.utils.data.DataLoader(stream, None, num_workers=2, timeout=120)
     (first, _, _), (second, _, _) = islice(loader, 2)
     assert first.shape == second.shape == (2, 1, 192, 128)
     assert not torch.equal(first, second)

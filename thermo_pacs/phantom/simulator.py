@@ -54,6 +54,9 @@ def soles_scene(rng: np.random.Generator, pairs: Pairs, lone: bool = False, shin
             canvas.celsius[:] = blur(canvas.celsius, uniform(0.6, 2))
     chill = rng.random() < 0.4 and not pasted
     with_legs = not pasted and (setting > 0.15 or rng.random() < 0.5)
+    if shin_like and rng.random() < 0.6:
+        surroundings.cushion(canvas, poses[0], sole_c)
+        with_legs &= rng.random() < 0.4  # from straight ahead, the sole hides the ankle
     style, soles = int(rng.integers(2**31)), {}
     for pose, sole in zip(poses, any_pair(rng, pairs), strict=False):
         own_c = sole_c + rng.normal(0, 2.5 if rng.random() < 0.15 else 0.5)

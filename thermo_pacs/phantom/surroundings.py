@@ -56,6 +56,14 @@ def couch(canvas: Canvas, poses: list[Pose]) -> None:
     canvas.paint(outline, canvas.room_c + uniform(-1, 3), mottle=uniform(0, 0.5), folds=folds, soft=uniform(0.6, 3))
 
 
+def cushion(canvas: Canvas, pose: Pose, sole_c: float) -> None:
+    """Creased cloth that the leg has warmed. Its edge behind the heel can pass for a trouser leg's hem."""
+    rng, uniform = canvas.rng, canvas.rng.uniform
+    radii = rng.uniform((0.35, 0.06), (1, 0.3)) * pose.length
+    outline = oval(pose.at(rng.normal(0, 0.1), uniform(-0.1, 0.12)), radii, rng.normal(0, 5), uniform(1, 5))
+    people.clothing(canvas, outline, canvas.room_c + uniform(0.1, 0.7) * (sole_c - canvas.room_c))
+
+
 def warm_print(canvas: Canvas, pose: Pose, sole_c: float) -> None:
     """Where the heel has warmed the couch, is mirrored in it, or has left it damp and cool."""
     uniform = canvas.rng.uniform

@@ -2,8 +2,9 @@
 
 import math
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import cv2
 import numpy as np
@@ -28,6 +29,10 @@ INDEX = {channel: index for index, channel in enumerate(Channel)}
 HALVING = np.array([[2, 0, 0.5], [0, 2, 0.5], [0, 0, 1]])
 UP = np.array([0.0, -1.0])
 VIEWS_PER_SCENE, FIRST_SCENES, POOL = 16, 32, 400
+
+# The pictures, their soles, and every `Channel` at a coarser size. Targets run from 0 to 255.
+Views = tuple[Array, Array, Array]
+Judge = Callable[[Views], float]
 
 
 def split(subjects: Sequence[Subject]) -> tuple[Pairs, Pairs]:
@@ -85,31 +90,42 @@ def _heel_to_toe(points: Array, forward: Array) -> Array:
 
 
 class SceneViews:
-    """An endless stream. A scene costs as much as a training step on it, so each is looked at a few times."""
+    """An endless stream. A scene costs as much as a training step on it, so each is looked at a few times.
 
-    def __init__(self, pairs: Pairs, seed: Sequence[int]) -> None:
+    Most scenes teach a trained network nothing about refusals or sides. With a `judge`, which says how badly it does
+    on some views, the hardest of a few is kept.
+    """
+
+    def __init__(self, pairs: Pairs, seed: Sequence[int], judge: Judge | None = None) -> None:
         self.rng = np.random.default_rng(seed)
-        self.pairs = pairs
+        self.pairs, self.judge = pairs, judge
         self.pool = deque((self._scene() for _ in range(FIRST_SCENES)), POOL)
 
-    def batch(self, size: int) -> tuple[Array, Array, Array]:
-        """The views, their soles, and every `Channel` at a coarser size. Targets run from 0 to 255."""
+    def batch(self, size: int) -> Views:
         self.pool.extend(self._scene() for _ in range(math.ceil(size / VIEWS_PER_SCENE)))
-        images, soles, labels = zip(*(self._sample() for _ in range(size)), strict=True)
-        return np.stack(images, dtype=np.float16)[:, None], np.stack(soles)[:, None], np.stack(labels)
+        return self._views(self.pool[index] for index in self.rng.integers(len(self.pool), size=size))
 
     def _scene(self) -> Labelled:
-        kind = self.rng.random()
+        rng, kind = self.rng, self.rng.random()
         if kind < 0.11:
-            return Labelled.of(self.rng, footless_scene(self.rng))
+            return self._hardest(partial(footless_scene, rng), 6)
         if kind < 0.23:
-            return Labelled.of(self.rng, tops_scene(self.rng, self.pairs))
+            return self._hardest(partial(tops_scene, rng, self.pairs), 3)
         lone = kind < 0.39
-        shin_like = self.rng.random() < (0.35 if lone else 0.08)
-        return Labelled.of(self.rng, soles_scene(self.rng, self.pairs, lone, shin_like))
+        shin_like = rng.random() < (0.4 if lone else 0.08)
+        return self._hardest(partial(soles_scene, rng, self.pairs, lone, shin_like), 2 if lone else 1)
 
-    def _sample(self) -> tuple[Image, Array, Array]:
-        scene = self.pool[self.rng.integers(len(self.pool))]
+    def _hardest(self, draw: Callable[[], Scene], among: int) -> Labelled:
+        if (judge := self.judge) is None or among == 1:
+            return Labelled.of(self.rng, draw())
+        scenes = (Labelled.of(self.rng, draw()) for _ in range(among))
+        return max(scenes, key=lambda scene: judge(self._views([scene] * 2)))
+
+    def _views(self, scenes: Iterable[Labelled]) -> Views:
+        images, soles, labels = zip(*map(self._sample, scenes), strict=True)
+        return np.stack(images, dtype=np.float16)[:, None], np.stack(soles)[:, None], np.stack(labels)
+
+    def _sample(self, scene: Labelled) -> tuple[Image, Array, Array]:
         corner, end = self._window(scene)
         pixels = scene.pixels[corner[1] : end[1], corner[0] : end[0]]
         close_up = self._close_up(scene, corner, pixels.shape)

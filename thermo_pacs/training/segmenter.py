@@ -4,37 +4,35 @@ import math
 import os
 from collections import deque
 from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from functools import partial
 from pathlib import Path
 
 import cv2
 import torch
 from torch import Tensor
-from torch.nn import functional
 from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
-from thermo_pacs.bundles.channels import Channel
 from thermo_pacs.phantom.variety import Pairs
 from thermo_pacs.training.inaoe import Subject
 from thermo_pacs.training.loop import Batch, Schedule, device, fit
 from thermo_pacs.training.methods import Method
-from thermo_pacs.training.networks.sole_net import COARSE_CHANNELS, SoleNet
+from thermo_pacs.training.networks.sole_net import SoleNet
 from thermo_pacs.training.retouching import retouched
-from thermo_pacs.training.scene_views import SceneViews, split
+from thermo_pacs.training.scene_losses import losses
+from thermo_pacs.training.scene_views import Judge, SceneViews, Views, split
 
-# Rare classes count for more.
-WEIGHTS = {Channel.FOREHEAD: 4, Channel.FACE: 1.5, Channel.TOP: 1.5, Channel.CORE: 0.4, Channel.MISSING: 2}
 # Drawing a batch takes longer than a GPU's step, so each comes back a while later, retouched anew.
 USES, ECHO_DELAY = 3, 50
 
 
 class Stream(IterableDataset[Batch]):
-    def __init__(self, pairs: Pairs, size: int, seed: Sequence[int]) -> None:
-        self.pairs, self.size, self.seed = pairs, size, seed
+    def __init__(self, pairs: Pairs, size: int, seed: Sequence[int], judge: Judge | None) -> None:
+        self.pairs, self.size, self.seed, self.judge = pairs, size, seed, judge
 
     def __iter__(self) -> Iterator[Batch]:
         worker = get_worker_info()
-        views = SceneViews(self.pairs, (*self.seed, worker.id if worker else 0))
+        views = SceneViews(self.pairs, (*self.seed, worker.id if worker else 0), self.judge)
         while True:
             yield tuple(map(torch.from_numpy, views.batch(self.size)))
 
@@ -51,41 +49,28 @@ def train_segmenter(subjects: Sequence[Subject], method: Method, checkpoint: Pat
 
     cv2.setNumThreads(1)  # a forked worker would wait for ever on OpenCV's threads
 
-    def batches(size: int, first: int) -> Iterator[Batch]:
-        stream = Stream(split(subjects)[0], size, (method.seed, size, first))
+    def batches(size: int, judge: Judge | None, first: int) -> Iterator[Batch]:
+        stream = Stream(split(subjects)[0], size, (method.seed, size, first), judge)
         recent: deque[Batch] = deque(maxlen=USES * ECHO_DELAY if workers else 1)
         for batch in DataLoader(stream, None, num_workers=workers, pin_memory=workers > 0):
             recent.appendleft(tuple(tensor.to(device(), non_blocking=True) for tensor in batch))
             for age in range(0, len(recent), ECHO_DELAY):
                 yield retouched(*recent[age])
 
-    loss = partial(_loss, network)
-    fit(network, partial(batches, method.batch), loss, Schedule(method.steps, method.rate), checkpoint)
+    def loss(batch: Batch) -> Tensor:
+        return torch.add(*losses(network, batch))
+
+    fit(network, partial(batches, method.batch, None), loss, Schedule(method.steps, method.rate), checkpoint)
     network.stem.requires_grad_(False)  # its gradient costs a tenth of a step
     polish = Schedule(math.ceil(method.steps / 4), method.rate / 5, polishing=True)
-    fit(network, partial(batches, 2 * method.batch), loss, polish, polished)
+    judge = judge_of(deepcopy(network))  # a copy stays on the CPU, where the scenes are drawn
+    fit(network, partial(batches, 2 * method.batch, judge), loss, polish, polished)
     return network
 
 
-def _loss(network: SoleNet, batch: Batch) -> Tensor:
-    images, sole, labels = batch
-    outline, coarse_logits = network.logits(images)
-    small = dict(zip(Channel, labels.unbind(1), strict=True))
-    logits = dict(zip(COARSE_CHANNELS, coarse_logits.unbind(1), strict=True))
-    entropy = functional.binary_cross_entropy_with_logits
+def judge_of(network: SoleNet) -> Judge:
+    @torch.no_grad()
+    def judge(views: Views) -> float:
+        return float(losses(network, retouched(*map(torch.from_numpy, views)))[1])
 
-    found = outline.sigmoid()
-    slack = 200  # keeps Dice defined on a view without soles
-    dice = (2 * (found * sole).sum((1, 2, 3)) + slack) / ((found + sole).sum((1, 2, 3)) + slack)
-    loss = 7 * entropy(outline, sole) + 2.5 * (1 - dice.mean())
-    for channel, weight in WEIGHTS.items():
-        loss = loss + weight * entropy(logits[channel], small[channel])
-
-    def over(area: Tensor, errors: Tensor) -> Tensor:
-        return ((errors * area).sum((1, 2)) / (area.sum((1, 2)) + 10)).mean()
-
-    soles = small[Channel.LEFT] + small[Channel.RIGHT]
-    whole = soles + small[Channel.MISSING] + small[Channel.TOP]
-    left, along = small[Channel.LEFT] / (soles + 1e-6), small[Channel.ALONG] / (whole + 1e-6)
-    loss = loss + 0.6 * over(soles, entropy(logits[Channel.LEFT], left, reduction="none"))
-    return loss + 1.5 * over(whole, (logits[Channel.ALONG].sigmoid() - along.clamp(max=1)).abs())
+    return judge
