@@ -63,11 +63,9 @@ def test_a_lone_sole_that_fills_the_frame_is_no_top_of_a_foot():
     assert list(examination.segmentation.soles) == [Side.RIGHT]
 
 
-def test_a_sole_that_can_pass_for_a_top_in_trousers_never_gets_the_other_side():
+def test_a_sole_with_clothes_behind_its_heel_is_no_top_in_trousers():
     examination = examine(read_camera_file(data("cameras/planta_IMG_0055.bmp")), [load("sole_segmenter")])
-    assert list(examination.segmentation.soles) == [Side.LEFT] or examination.findings.reason == str(
-        Refusal.TOP.error()
-    )
+    assert list(examination.segmentation.soles) == [Side.LEFT]
 
 
 @pytest.mark.parametrize("turns", range(4))

@@ -71,6 +71,21 @@ def test_a_lone_foot_must_agree_with_the_stated_laterality():
     assert_refused(seen(scene.celsius, laterality=Side.RIGHT), Refusal.SIDE_CONTRADICTED)
 
 
+def test_a_lone_foot_is_refused_when_it_has_the_other_side_from_further_off():
+    bundle, thermogram = load("sole_segmenter"), Thermogram(pair(sides=[Side.LEFT]).celsius, Calibration.MEASURED)
+    sides = [bundle.outputs[Channel.LEFT], bundle.outputs[Channel.RIGHT]]
+
+    def misled(batch):
+        maps = bundle.network(batch)
+        rows = (maps[0, sides].sum(0) > 0.5).any(1)
+        # A survey turns a wide frame on its side, so that only the distant look has an upright foot of this height.
+        if 0.45 < rows.mean() < 0.65:
+            maps[:, sides] = maps[:, sides[::-1]]
+        return maps
+
+    assert_refused(examine(thermogram, [replace(bundle, network=misled)]), Refusal.SIDE_UNSURE)
+
+
 def test_a_lone_foot_is_refused_when_a_second_search_is_sure_of_the_other_side(monkeypatch):
     celsius, bundle = pair(sides=[Side.LEFT]).celsius, load("sole_segmenter")
     order = list(range(len(bundle.outputs)))
@@ -192,7 +207,24 @@ def test_frames_without_feet_are_refused(frame):
 def test_the_top_of_the_feet_is_refused():
     reasons = [seen(tops_scene(np.random.default_rng(seed), []).celsius).findings.reason for seed in range(100)]
     assert None not in reasons
-    assert reasons.count(str(Refusal.TOP.error())) >= 96
+    assert reasons.count(str(Refusal.TOP.error())) >= 98
+
+
+@pytest.mark.parametrize(("feet", "in_survey", "refusal"), [(True, 0.3, Refusal.TOP), (False, 0.9, Refusal.NO_FEET)])
+def test_close_ups_decide_between_the_top_of_the_feet_and_no_feet(feet, in_survey, refusal):
+    bundle, rng = load("sole_segmenter"), np.random.default_rng(1)
+    pixels = tops_scene(rng, []).celsius if feet else rng.normal(22, 0.1, (240, 320)).astype(np.float32)
+    view, top = View.of_frame(pixels.shape, bundle.size), bundle.outputs[Channel.TOP]
+    surveys = [each.look(pixels) for one in (view, view.half_turned()) for each in (one, one.mirrored())]
+
+    def mistaken(batch):
+        maps = bundle.network(batch)
+        if any(np.abs(batch - survey).mean() < 0.03 for survey in surveys):
+            maps[:, top] *= in_survey
+            maps[:, top, 60:130, 50:80] += in_survey * (not feet)
+        return maps
+
+    assert_refused(examine(Thermogram(pixels, Calibration.NONE), [replace(bundle, network=mistaken)]), refusal)
 
 
 @pytest.mark.parametrize(("in_survey", "close_up"), [(0.2, 0), (0, 0.04)])

@@ -44,8 +44,7 @@ def close_up(bundle: Bundle, pixels: Image, foot: Candidate, others: Sequence[Ca
     """The same sole seen better, or None if it is none. Looks again while it turns out to lie otherwise."""
     for look in range(1, MOST_LOOKS + 1):
         # Shown only part of a foot, the network makes up an end for it.
-        reach = foot.centre + (foot.points - foot.centre) * (STEP_BACK if look > 1 and foot.outgrows_view else 1)
-        sight = Sight.of(bundle, pixels, View.of_foot(reach, foot.forward, bundle.size))
+        sight = _look(bundle, pixels, foot, STEP_BACK if look > 1 and foot.outgrows_view else 1)
         if sight.doubt > LEAST_DOUBT:
             sight = sight.with_mirror(bundle, pixels, _second_view(foot, sight, others))
         expected = foot.seen_in(sight.view)
@@ -58,6 +57,17 @@ def close_up(bundle: Bundle, pixels: Image, foot: Candidate, others: Sequence[Ca
         if not foot.outgrows_view and (_steady(before, foot) or look >= USUAL_LOOKS):
             break
     return foot if is_sole(foot, pixels.shape, last_look=True) else None
+
+
+def keeps_its_side(bundle: Bundle, pixels: Image, foot: Candidate) -> bool:
+    """When seen from further off. Part of a sole, bounded by a dressing or a crease, can pass for the other foot."""
+    sight = _look(bundle, pixels, foot, STEP_BACK)
+    return (replace(foot, sight=sight, mask=foot.seen_in(sight.view)).leftness > 0.5) == (foot.leftness > 0.5)
+
+
+def _look(bundle: Bundle, pixels: Image, foot: Candidate, distance: float) -> Sight:
+    reach = foot.centre + (foot.points - foot.centre) * distance
+    return Sight.of(bundle, pixels, View.of_foot(reach, foot.forward, bundle.size))
 
 
 def _second_view(foot: Candidate, sight: Sight, others: Sequence[Candidate]) -> View:

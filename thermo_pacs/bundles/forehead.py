@@ -16,7 +16,8 @@ from thermo_pacs.model.region import Region
 
 # In foot lengths from the middle of the pair: how far towards the toes the patient's face can be, and how large.
 HEIGHT, DIAMETER = (-0.15, 1.7), (0.07, 0.85)
-MOST_ASIDE = 0.35  # foot lengths from the midline, which starts between the heels. Set on simulated scenes
+# Foot lengths from the midline, which starts between the heels, and where the survey saw no forehead.
+MOST_ASIDE, MOST_ASIDE_UNMARKED = 0.35, 0.22
 LEAST_FACE = 0.03  # of a close-up
 # A throat and chin seen from below are a face only faintly. It takes more where the survey saw no forehead.
 LEAST_CERTAINTY, LEAST_CERTAINTY_UNMARKED = 0.87, 0.89
@@ -38,7 +39,7 @@ def patients_forehead(bundle: Bundle, pixels: Image, survey: Sight, pair: Sequen
         if (
             room < survey.view.scale  # where the frame cuts a head, what is left may be the eyes or the throat
             # The survey marks the patient's forehead alone. The further off the line, the surer it must be.
-            or aside > min(MOST_ASIDE, marked)
+            or aside > min(MOST_ASIDE if marked > 0.5 else MOST_ASIDE_UNMARKED, marked)
             or not HEIGHT[0] < (centre - middle) @ up / length < HEIGHT[1]
             or not DIAMETER[0] < diameter / length < DIAMETER[1]
         ):
@@ -70,5 +71,5 @@ def _midline(pair: Sequence[Candidate], length: float) -> tuple[Array, Array]:
     one, other = (foot.centre - 0.43 * foot.length * foot.forward for foot in pair)
     toes = pair[0].forward + pair[1].forward
     square = towards_left_foot(other - one) / length
-    up = toes / np.linalg.norm(toes) + 2 * square * np.sign(square @ toes)
+    up = toes / np.linalg.norm(toes) + 3 * square * np.sign(square @ toes)
     return (one + other) / 2, up / np.linalg.norm(up)

@@ -25,3 +25,6 @@ class Refusal(Enum):
 
     def error(self) -> RefusalError:
         return RefusalError(*self.value)
+
+    def caused(self, error: RefusalError) -> bool:
+        return error.reason == self.error().reason

@@ -8,9 +8,10 @@ from thermo_pacs.analysis.filters import components, percentiles
 from thermo_pacs.analysis.foot_frame import lay_out_all
 from thermo_pacs.bundles.bundle import Bundle, load
 from thermo_pacs.bundles.channels import Channel
-from thermo_pacs.bundles.close_ups import glimpses_in, seen_closely
+from thermo_pacs.bundles.close_ups import glimpses_in, keeps_its_side, seen_closely
 from thermo_pacs.bundles.feet import Candidate, candidates, redrawn, same_foot
 from thermo_pacs.bundles.forehead import patients_forehead
+from thermo_pacs.bundles.likeness import top_or_no_feet
 from thermo_pacs.bundles.refusals import Refusal
 from thermo_pacs.bundles.sides import SHORTEST_FOOT, disputed, is_pair, is_sure, sided
 from thermo_pacs.bundles.sight import Sight
@@ -33,7 +34,7 @@ FAINT, LEAST_CERTAINTY, SHAPELESS_CERTAINTY, CONVINCING = 0.25, 0.85, 0.92, 0.95
 # would jump. INAOE's other pairs are all above 0.9.
 DOUBTFULLY_SHORT = 0.88
 # A chance. Below it a bunion passes for a lost toe in some turns. Set on simulated scenes and INAOE.
-SURELY_MISSING = 0.68
+SURELY_MISSING = 0.71
 
 
 def segment(thermogram: Thermogram, bundle: Bundle, mirrored: bool = False) -> Segmentation:
@@ -82,15 +83,27 @@ def prepared(thermogram: Thermogram, readable: Mask) -> Image:
 
 
 def _search(bundle: Bundle, pixels: Image) -> tuple[Sight, dict[Side, Candidate]]:
+    survey = Sight.of(bundle, pixels, View.of_frame(pixels.shape, bundle.size))
+    close_ups = bundle.metadata.thermo_pacs.close_ups
+    try:
+        feet = sided(_soles(bundle, pixels, survey), pixels.shape)
+    except RefusalError as error:
+        if close_ups and Channel.TOP in bundle.outputs and (Refusal.TOP.caused(error) or Refusal.NO_FEET.caused(error)):
+            raise top_or_no_feet(bundle, pixels, survey, Refusal.TOP.caused(error)).error() from None
+        raise
+    if close_ups and len(feet) == 1 and not keeps_its_side(bundle, pixels, *feet.values()):
+        raise Refusal.SIDE_UNSURE.error()
+    return survey, feet
+
+
+def _soles(bundle: Bundle, pixels: Image, survey: Sight) -> list[Candidate]:
     """A quick survey finds most pairs. Short of one, a more careful survey follows up fainter signs."""
-    view = View.of_frame(pixels.shape, bundle.size)
-    survey = Sight.of(bundle, pixels, view)
     glimpses = glimpses_in(bundle, pixels, survey)
     feet = _feet(bundle, pixels, glimpses)
     if not is_pair(feet) and bundle.metadata.thermo_pacs.close_ups:
         # A very hot spot can make a foot pass for a head on a body, so the highlights go.
         dimmed = np.minimum(pixels, percentiles(pixels[::2, ::2], 96)[0])
-        turned = view.half_turned()
+        turned = survey.view.half_turned()
         second = Sight.of(bundle, dimmed, turned).with_mirror(bundle, dimmed, turned)
         refuse_tops(second, feet)
         again = _feet(bundle, pixels, candidates(second, FAINT))
@@ -105,7 +118,7 @@ def _search(bundle: Bundle, pixels: Image) -> tuple[Sight, dict[Side, Candidate]
         cut_off = any(foot.certainty > CONVINCING and loses_heel(foot, pixels.shape) for foot in glimpses)
         raise (Refusal.CUT_OFF if cut_off else Refusal.NO_FEET).error()
     refuse_tops(survey, feet)
-    return survey, sided(feet, pixels.shape)
+    return feet
 
 
 def _guided_search(bundle: Bundle, pixels: Image) -> tuple[Sight, dict[Side, Candidate]]:
@@ -114,7 +127,7 @@ def _guided_search(bundle: Bundle, pixels: Image) -> tuple[Sight, dict[Side, Can
         _, known = _search(load("sole_segmenter"), pixels)
     except RefusalError as error:
         # A site may have trained its own for the very frames in which the shipped one finds nothing.
-        if error.reason == Refusal.NO_FEET.error().reason:
+        if Refusal.NO_FEET.caused(error):
             return _search(bundle, pixels)
         raise
     survey = Sight.of(bundle, pixels, View.of_frame(pixels.shape, bundle.size))

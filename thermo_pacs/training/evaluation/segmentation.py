@@ -82,10 +82,10 @@ def real_figures(bundle: Bundle, data: Path) -> Iterator[Figure]:
         foreheads = {name for name, one in found.items() if one.forehead}
         yield Figure("STANDUP: forehead found where it shows", len(foreheads & {"R0_0005"}), "real", 1)
         yield Figure("STANDUP: forehead found elsewhere", len(foreheads - {"R0_0005"}), "real", len(paths) - 1)
-    footless = [examine(read_camera_file(path), [bundle]) for path in sorted((data / "flir").glob("*.jpg"))]
-    footless += [seen(bundle, grey(path)) for path in sorted((data / "faces").glob("*.png"))]
-    if footless:
-        yield from _refusals("Frames without feet (FLIR samples, faces)", footless, Refusal.NO_FEET, "real")
+    frames = [read_camera_file(path) for path in sorted((data / "flir").glob("*.jpg"))]
+    frames += [Thermogram(grey(path).astype(np.float32), Calibration.NONE) for path in (data / "faces").glob("*.png")]
+    if footless := [seen(bundle, np.rot90(one.pixels, turns), one.calibration) for one in frames for turns in range(4)]:
+        yield from _refusals("FLIR samples and faces, in each quarter turn", footless, Refusal.NO_FEET, "real")
 
 
 def _iactec(bundle: Bundle, scenes: list[tuple[Array, dict[Side, Mask]]]) -> Iterator[Figure]:
@@ -152,6 +152,12 @@ def simulated_figures(bundle: Bundle, pairs: Pairs, count: int) -> Iterator[Figu
     yield from _refusals("Top of the feet", tops, Refusal.TOP, "simulated")
     footless = (seen(bundle, footless_scene(rng).celsius) for _ in range(count))
     yield from _refusals("Things, hands and people", footless, Refusal.NO_FEET, "simulated")
+    shin_like = Tally(bundle)
+    for index in range(count):
+        scene = soles_scene(rng, pairs, lone=True, shin_like=True)
+        shin_like.add(scene.celsius, scene.soles, index % 4, Calibration.MEASURED)
+    yield Figure("Lone feet made to resemble a top: refused", shin_like.refused, "simulated", count)
+    yield Figure("Lone feet made to resemble a top: wrong sides", shin_like.wrong_sides, "simulated", count)
 
 
 def _refusals(name: str, examinations: Iterable[Examination], refusal: Refusal, images: Images) -> Iterator[Figure]:
