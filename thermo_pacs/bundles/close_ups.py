@@ -62,7 +62,8 @@ def close_up(bundle: Bundle, pixels: Image, foot: Candidate, others: Sequence[Ca
 def keeps_its_side(bundle: Bundle, pixels: Image, foot: Candidate) -> bool:
     """When seen from further off. Part of a sole, bounded by a dressing or a crease, can pass for the other foot."""
     sight = _look(bundle, pixels, foot, STEP_BACK)
-    return (replace(foot, sight=sight, mask=foot.seen_in(sight.view)).leftness > 0.5) == (foot.leftness > 0.5)
+    leaning = (sight[Channel.LEFT] - sight[Channel.RIGHT])[foot.seen_in(sight.view)].sum()
+    return bool(leaning * (foot.leftness - 0.5) > 0)
 
 
 def _look(bundle: Bundle, pixels: Image, foot: Candidate, distance: float) -> Sight:

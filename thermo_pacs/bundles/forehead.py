@@ -16,7 +16,7 @@ from thermo_pacs.model.region import Region
 
 # In foot lengths from the middle of the pair: how far towards the toes the patient's face can be, and how large.
 HEIGHT, DIAMETER = (-0.15, 1.7), (0.07, 0.85)
-# Foot lengths from the midline, which starts between the heels, and where the survey saw no forehead.
+# Foot lengths from the midline, which starts between the heels. Fewer, where the survey saw no forehead.
 MOST_ASIDE, MOST_ASIDE_UNMARKED = 0.35, 0.22
 LEAST_FACE = 0.03  # of a close-up
 # A throat and chin seen from below are a face only faintly. It takes more where the survey saw no forehead.
